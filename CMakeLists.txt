@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.25)
+project(stepscope VERSION 0.1.0 LANGUAGES CXX)
+
+option(STEPSCOPE_TESTS "Build the tests" OFF)
+option(STEPSCOPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/Dependencies.cmake)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict) # False alarms inside std::string.
+endif()
+if(STEPSCOPE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions(STEPSCOPE_SANITIZE _GLIBCXX_ASSERTIONS)
+endif()
+
+# One library per folder of src/. Each links only to folders before it.
+function(stepscope_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cc)
+  add_library(stepscope_${name} STATIC ${sources})
+  target_include_directories(stepscope_${name} PUBLIC src)
+  target_link_libraries(stepscope_${name} PUBLIC ${ARGN})
+endfunction()
+
+stepscope_layer(base fmt::fmt Threads::Threads)
+stepscope_layer(trace stepscope_base)
+stepscope_layer(read stepscope_trace PkgConfig::isal PkgConfig::zstd nlohmann_json::nlohmann_json)
+stepscope_layer(table stepscope_trace)
+stepscope_layer(analysis stepscope_read stepscope_table)
+stepscope_layer(cli stepscope_analysis CLI11::CLI11)
+target_compile_definitions(stepscope_cli PRIVATE STEPSCOPE_VERSION="${PROJECT_VERSION}")
+
+add_executable(stepscope src/main.cc)
+target_link_libraries(stepscope PRIVATE stepscope_cli)
+set_target_properties(stepscope PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+include(GNUInstallDirs)
+install(TARGETS stepscope)
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+if(STEPSCOPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,67 @@
+PREFIX ?= /usr/local
+PRESET ?= release
+
+BUILD := build/$(PRESET)
+STEPSCOPE := $(BUILD)/stepscope
+VENV := build/venv
+PEERS := build/peers
+CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
+
+.PHONY: all setup demo test test-sanitize lint format docs bench install clean
+
+all: $(BUILD)/build.ninja
+	cmake --build $(BUILD) --target stepscope
+
+$(BUILD)/build.ninja:
+	$(MAKE) setup
+	cmake --preset $(PRESET)
+
+setup:
+	@scripts/setup.sh build
+
+demo: all
+	$(STEPSCOPE) summary examples/ddp
+
+test: all $(VENV)/ready
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --output-on-failure
+	STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest -q
+
+test-sanitize:
+	$(MAKE) test PRESET=sanitize
+
+lint: $(BUILD)/build.ninja $(VENV)/ready
+	@scripts/setup.sh lint
+	clang-format --dry-run --Werror $(CXX_FILES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p $(BUILD)
+
+format: $(VENV)/ready
+	@scripts/setup.sh lint
+	clang-format -i $(CXX_FILES)
+	$(VENV)/bin/ruff check --quiet --fix-only
+	$(VENV)/bin/ruff format
+
+docs: all
+	python3 scripts/table_docs.py $(STEPSCOPE) > docs/tables.md
+
+# make bench [TRACE=some.json.gz] [BENCH_FLAGS=--no-peers]
+bench: all $(if $(findstring --no-peers,$(BENCH_FLAGS)),,$(PEERS)/ready)
+	@scripts/setup.sh bench
+	python3 -m bench $(STEPSCOPE) --peers $(PEERS)/bin/python $(if $(TRACE),--trace '$(TRACE)') $(BENCH_FLAGS)
+
+install: all
+	cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+clean:
+	rm -rf build
+
+$(VENV)/ready: tests/requirements.txt
+$(PEERS)/ready: bench/requirements.txt
+$(VENV)/ready $(PEERS)/ready:
+	@scripts/setup.sh test
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $^
+	touch $@

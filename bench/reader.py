@@ -1,0 +1,46 @@
+"""`summary` on one large trace, beside igzip and beside the tools it replaces."""
+
+import subprocess
+from pathlib import Path
+
+from bench import inputs
+from bench.measure import compare, run_once, show
+
+PEERS = {"HolisticTraceAnalysis": "hta", "torch-tb-profiler": "tb"}
+
+
+def beside_igzip(program: Path, source: Path, folder: Path, rounds: int) -> None:
+    plain = inputs.grow(source, folder / "large.json", 10**9 - 10**6)
+    damaged = inputs.with_stray_quotes(plain, folder / "damaged.json")
+    files = {"plain": plain, "gzip": inputs.compress(plain)}
+    files |= {"plain, stray quotes": damaged, "gzip, stray quotes": inputs.compress(damaged)}
+    costs = compare(
+        {"igzip": ["igzip", "-t", files["gzip"]]}
+        | {name: [program, "summary", path] for name, path in files.items()},
+        rounds,
+    )
+
+    size = plain.stat().st_size
+    print(f"summary of {size / 1e6:.0f} MB")
+    show("igzip -t, the yardstick", f"{costs['igzip'].seconds:.3f} s")
+    for name in ("plain", "gzip"):
+        clean, quoted = costs[name].seconds, costs[f"{name}, stray quotes"].seconds
+        show(name, f"{clean:.3f} s", f"{clean / costs['igzip'].seconds:.2f} x the yardstick")
+        show(f"{name}, stray quotes", f"{quoted:.3f} s", f"{quoted / clean:.2f} x the clean file")
+    peak = max(costs[name].peak_bytes for name in files)
+    show("peak memory", f"{peak / 1e6:.0f} MB", f"{peak / size:.2f} x the plain size")
+
+
+def beside_peers(program: Path, source: Path, folder: Path, rounds: int, python: Path) -> None:
+    trace = inputs.grow(source, folder / "medium.json", 250 * 10**6)
+    ours = compare({"ours": [program, "summary", trace]}, rounds)["ours"]
+    print(f"overview of {trace.stat().st_size / 1e6:.0f} MB")
+    show("stepscope", f"{ours.seconds:.3f} s")
+    for name, key in PEERS.items():
+        try:
+            cost = run_once([python, Path(__file__).with_name("peer_overview.py"), key, trace])
+        except subprocess.CalledProcessError as error:
+            show(name, "failed", error.stderr.decode().strip().splitlines()[-1][:60])
+            continue
+        time, memory = cost.seconds / ours.seconds, cost.peak_bytes / ours.peak_bytes
+        show(name, f"{cost.seconds:.1f} s", f"{time:.0f} x our time, {memory:.0f} x our memory")

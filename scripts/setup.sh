@@ -1,0 +1,39 @@
+#!/bin/sh
+# Installs the system packages that are missing for a purpose: build, test, lint or bench.
+set -eu
+
+case "$1" in
+  build) packages="g++ cmake ninja-build pkg-config libisal-dev libzstd-dev libcli11-dev libfmt-dev
+                   nlohmann-json3-dev libgtest-dev libgmock-dev" ;;
+  test) packages="python3 python3-venv" ;;
+  lint) packages="clang-format clang-tidy" ;;
+  bench) packages="isal gzip time" ;;
+  *) echo "usage: $0 build|test|lint|bench" >&2; exit 2 ;;
+esac
+
+# The environment from environment.yml has everything already.
+if [ -n "${CONDA_PREFIX:-}" ] && [ -e "$CONDA_PREFIX/include/isa-l.h" ]; then exit 0; fi
+
+if ! command -v apt-get >/dev/null; then
+  echo "Not a Debian or Ubuntu system: using the libraries that are installed." >&2
+  exit 0
+fi
+
+missing=""
+for package in $packages; do
+  dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+as_root=""
+if [ "$(id -u)" != 0 ]; then
+  if ! command -v sudo >/dev/null; then
+    echo "These packages are missing, and installing them needs root:$missing" >&2
+    echo "Without root: micromamba create -f environment.yml && micromamba activate stepscope" >&2
+    exit 1
+  fi
+  as_root=sudo
+fi
+echo "Installing:$missing"
+$as_root apt-get update -qq
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing

@@ -1,0 +1,54 @@
+#include "analysis/catalogue.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+// Each is defined in the file of its name under tables/.
+#define STEPSCOPE_TABLES(TABLE) \
+  TABLE(RunsTable)              \
+  TABLE(TracesTable)            \
+  TABLE(DefectsTable)           \
+  TABLE(StepsTable)             \
+  TABLE(OpsTable)               \
+  TABLE(KernelsTable)           \
+  TABLE(GpuTable)               \
+  TABLE(EventsTable)
+
+namespace stepscope {
+
+#define STEPSCOPE_DECLARE(Make) TableSpec Make();
+STEPSCOPE_TABLES(STEPSCOPE_DECLARE)
+
+std::span<const TableSpec> Catalogue() {
+#define STEPSCOPE_MAKE(Make) Make(),
+  static const std::vector<TableSpec> kTables = {STEPSCOPE_TABLES(STEPSCOPE_MAKE)};
+  return kTables;
+}
+
+const TableSpec& FindTable(std::string_view name) {
+  std::vector<std::string> names;
+  for (const TableSpec& spec : Catalogue()) {
+    if (spec.name == name) return spec;
+    names.emplace_back(spec.name);
+  }
+  throw UsageError(
+      fmt::format("There is no table \"{}\". Choose from: {}.", name, Join(names, ", ")));
+}
+
+Table ListTables() {
+  Table table({{"table", Unit::kText}, {"row", Unit::kText}, {"group_by", Unit::kText}});
+  for (const TableSpec& spec : Catalogue())
+    table.AddRow({spec.name, spec.row, TextOrNull(Join(spec.Groupings(), ", "))});
+  return table;
+}
+
+Table ListColumns(const TableSpec& spec) {
+  Table table({{"column", Unit::kText}, {"unit", Unit::kText}, {"description", Unit::kProse}});
+  for (const Column& column : spec.Columns(nullptr))
+    table.AddRow({column.name, NameOf(column.unit), column.description});
+  return table;
+}
+
+}  // namespace stepscope

@@ -1,0 +1,116 @@
+#include "analysis/load.h"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <utility>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "read/find_files.h"
+#include "read/read_trace.h"
+
+namespace stepscope {
+namespace {
+
+struct Outcome {
+  std::optional<Digest> digest;
+  std::string failure;
+};
+
+// Files side by side use the cores best, but each holds its whole trace in memory.
+int FilesAtOnce(const std::vector<Candidate>& files, int threads) {
+  constexpr std::uint64_t kBytesAtOnce = std::uint64_t{4} << 30;
+  constexpr std::uint64_t kUsualCompression = 12;
+  std::uint64_t largest = 1;
+  std::uint64_t total = 0;
+  for (const Candidate& file : files) {
+    const bool compressed = file.path.ends_with(".gz") || file.path.ends_with(".zst");
+    const std::uint64_t size = file.size * (compressed ? kUsualCompression : 1);
+    largest = std::max(largest, size);
+    total += size;
+  }
+  // A large trace among small files gets all the threads.
+  const std::uint64_t files_at_once =
+      std::min((total + largest / 2) / largest, kBytesAtOnce / largest);
+  return static_cast<int>(
+      std::clamp<std::uint64_t>(files_at_once, 1, static_cast<std::uint64_t>(threads)));
+}
+
+std::string Describe(const std::set<std::int64_t>& numbers) {
+  if (numbers.empty()) return "none";
+  const std::int64_t first = *numbers.begin();
+  const std::int64_t last = *numbers.rbegin();
+  if (first == last) return std::to_string(first);
+  return fmt::format("{} {} to {}",
+                     last - first + 1 == std::ssize(numbers) ? "all from" : "some from", first,
+                     last);
+}
+
+void CheckSomethingIsChosen(const std::vector<Run>& runs, const Query& query) {
+  std::set<std::int64_t> ranks;
+  bool has_rank = false;
+  bool has_step = false;
+  for (const Run& run : runs) {
+    for (const Digest& digest : run.digests) {
+      if (digest.info.rank) ranks.insert(*digest.info.rank);
+      if (!query.ranks.Holds(digest.info.rank)) continue;
+      has_rank = true;
+      has_step = has_step || !digest.steps.empty();
+    }
+  }
+  if (!has_rank)
+    throw Error(fmt::format("No trace has the chosen rank. Ranks found: {}.", Describe(ranks)));
+  if (!has_step) throw Error("No trace has the chosen step. The steps table lists their numbers.");
+}
+
+}  // namespace
+
+Loaded Load(const std::vector<std::string>& paths, const Query& query,
+            std::span<const TableSpec* const> tables, const ReadOptions& options) {
+  Loaded loaded;
+  const std::vector<Candidate> files = FindFiles(paths, loaded.warnings);
+  if (options.progress != nullptr) {
+    for (const Candidate& file : files) options.progress->total += file.size;
+  }
+
+  const int files_at_once = FilesAtOnce(files, options.threads);
+  ReadOptions per_file = options;
+  per_file.threads = (options.threads + files_at_once - 1) / files_at_once;
+  std::vector<Outcome> outcomes(files.size());
+  ParallelFor(files_at_once, files.size(), [&](std::size_t index) {
+    const Candidate& file = files[index];
+    try {
+      outcomes[index].digest =
+          MakeDigest(ReadTrace(file.path, per_file), query, tables, per_file.threads);
+    } catch (const UnreadableTrace& error) {
+      if (file.was_named) throw;
+      if (error.looks_like_trace() || file.IsNamedLikeTrace())
+        outcomes[index].failure = error.what();
+    }
+  });
+
+  std::vector<Digest> digests;
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    Outcome& outcome = outcomes[index];
+    if (outcome.digest) digests.push_back(std::move(*outcome.digest));
+    if (!outcome.failure.empty()) {
+      loaded.warnings.push_back(outcome.failure);
+      loaded.lost_files = true;
+    }
+    const bool ends_run = index + 1 == files.size() || files[index + 1].run != files[index].run;
+    if (ends_run && !digests.empty())
+      loaded.runs.emplace_back(files[index].run, std::exchange(digests, {}));
+  }
+  if (loaded.runs.empty()) {
+    throw Error(
+        fmt::format("{} holds no PyTorch trace. {}", Join(paths, ", "),
+                    loaded.warnings.empty()
+                        ? "Pass the folder that torch.profiler wrote to, or one of its files."
+                        : Join(loaded.warnings, " ")));
+  }
+  CheckSomethingIsChosen(loaded.runs, query);
+  return loaded;
+}
+
+}  // namespace stepscope

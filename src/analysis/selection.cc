@@ -1,0 +1,34 @@
+#include "analysis/selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace stepscope {
+
+Selection Selection::Parse(std::string_view text) {
+  Selection selection;
+  if (text.empty()) return selection;
+  for (const std::string_view part : Split(text, ',')) {
+    const std::vector<std::string_view> ends = Split(part, '-');
+    const std::optional<std::int64_t> first = ParseInteger(Trim(ends.front()));
+    const std::optional<std::int64_t> last = ParseInteger(Trim(ends.back()));
+    if (ends.size() > 2 || !first || !last || *first > *last) {
+      throw UsageError(
+          fmt::format("\"{}\" is not a list of numbers and ranges. Write it like 0,3,8-11.", text));
+    }
+    selection.ranges_.emplace_back(*first, *last);
+  }
+  return selection;
+}
+
+bool Selection::Holds(std::optional<std::int64_t> number) const {
+  return is_all() || std::ranges::any_of(ranges_, [&](const auto& range) {
+           return number >= range.first && number <= range.second;
+         });
+}
+
+}  // namespace stepscope

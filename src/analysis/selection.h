@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace stepscope {
+
+// A choice of ranks or steps. By default, all.
+class Selection {
+ public:
+  // As in "0,3,8-11". Throws UsageError.
+  static Selection Parse(std::string_view text);
+
+  [[nodiscard]] bool is_all() const { return ranges_.empty(); }
+  // What has no number is chosen only when all are.
+  [[nodiscard]] bool Holds(std::optional<std::int64_t> number) const;
+
+ private:
+  std::vector<std::pair<std::int64_t, std::int64_t>> ranges_;
+};
+
+}  // namespace stepscope

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/program.h"
+
+// What each command takes, as plain values. Only program.cc knows the parser.
+namespace stepscope {
+
+struct ReadingFlags {
+  std::vector<std::string> paths;
+  std::string format = "text";
+  std::string ranks;
+  std::string steps;
+  int threads = 0;  // All cores.
+  bool strict = false;
+};
+
+struct TableFlags {
+  std::vector<std::string> group_by;
+  std::vector<std::string> columns;
+  std::string sort;
+  std::optional<std::size_t> limit;
+};
+
+ExitCode RunSummary(const ReadingFlags& flags);
+ExitCode RunReport(const std::string& table, const ReadingFlags& flags,
+                   const TableFlags& table_flags);
+
+}  // namespace stepscope

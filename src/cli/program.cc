@@ -1,0 +1,106 @@
+#include "cli/program.h"
+
+#include <CLI/CLI.hpp>
+#include <climits>
+#include <new>
+
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+
+namespace stepscope {
+namespace {
+
+constexpr const char* kPathHelp = "Trace files, folders to search, or - for standard input";
+
+void AddReadingFlags(CLI::App& command, ReadingFlags& flags) {
+  command
+      .add_option("--format", flags.format,
+                  "Text for people, or every row and column as JSON or CSV")
+      ->check(CLI::IsMember({"text", "json", "csv"}).description(""))
+      ->type_name("text|json|csv");
+  command.add_option("--rank", flags.ranks, "Only these ranks, as in 0,3,8-11")->type_name("LIST");
+  command.add_option("--step", flags.steps, "Only these steps, likewise")->type_name("LIST");
+  command.add_option("--threads", flags.threads, "Default: all cores")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+  command.add_flag("--strict", flags.strict, "Exit with 3 if a trace lost events or links");
+}
+
+void AddTableFlags(CLI::App& command, TableFlags& flags) {
+  command.add_option("--group-by", flags.group_by, "Split rows further, as in shape,rank")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("LIST");
+  command.add_option("--columns", flags.columns, "Only these columns, or all")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("LIST");
+  command
+      .add_option("--sort", flags.sort, "By this column; add :asc or :desc to choose the direction")
+      ->type_name("COLUMN");
+  command
+      .add_option("--limit", flags.limit,
+                  "At most this many rows; 0 for all. Default: 20 as text, else all")
+      ->check(CLI::Range(0, INT_MAX).description(""))
+      ->type_name("N");
+}
+
+ExitCode Dispatch(int argc, char** argv) {
+  CLI::App app(
+      "Stepscope says where the time of a PyTorch job's steps goes.\n\n"
+      "  stepscope summary ./traces\n"
+      "  stepscope report ops ./traces --group-by shape\n",
+      "stepscope");
+  app.set_version_flag("--version", "stepscope " STEPSCOPE_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a gate tripped.");
+  ReadingFlags flags;
+  TableFlags table_flags;
+
+  CLI::App& summary = *app.add_subcommand("summary", "What is slow, on one screen");
+  summary.add_option("PATH", flags.paths, kPathHelp)->required()->type_name("");
+  AddReadingFlags(summary, flags);
+
+  CLI::App& report = *app.add_subcommand(
+      "report", "One table. Without PATH, its columns; without TABLE, the tables");
+  std::string table;
+  report.add_option("TABLE", table, "Such as ops, kernels or steps")->type_name("");
+  report.add_option("PATH", flags.paths, kPathHelp)->type_name("");
+  AddReadingFlags(report, flags);
+  AddTableFlags(report, table_flags);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return kDone;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(std::string(error.what()) +
+                     ". Run with --help for the commands and their options.");
+  }
+  if (summary.parsed()) return RunSummary(flags);
+  if (report.parsed()) return RunReport(table, flags, table_flags);
+  std::cerr << app.help();
+  return kWrongUsage;
+}
+
+}  // namespace
+
+int RunProgram(int argc, char** argv) {
+  try {
+    const ExitCode code = Dispatch(argc, argv);
+    FlushOutput();
+    return code;
+  } catch (const UsageError& error) {
+    Complain("error", error.what());
+    return kWrongUsage;
+  } catch (const std::bad_alloc&) {
+    Complain("error", "Out of memory. Try fewer --threads, which reads fewer files at once.");
+  } catch (const std::exception& error) {
+    Complain("error", error.what());
+  }
+  return kFailed;
+}
+
+}  // namespace stepscope

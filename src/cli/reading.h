@@ -1,0 +1,28 @@
+#pragma once
+
+#include "analysis/load.h"
+#include "analysis/table_spec.h"
+#include "cli/commands.h"
+
+// What the commands that read traces have in common.
+namespace stepscope {
+
+[[nodiscard]] Query QueryFrom(const ReadingFlags& flags, const TableFlags& table_flags = {});
+
+// Shows progress, and prints the warnings about files that could not be used.
+[[nodiscard]] Loaded LoadForCommand(const ReadingFlags& flags, const Query& query,
+                                    std::span<const TableSpec* const> tables);
+
+// Says on standard error which traces are incomplete, since no table should hide that.
+void WarnOfLosses(const Loaded& loaded, const Query& query);
+
+// Applies --strict.
+[[nodiscard]] ExitCode Verdict(const Loaded& loaded, const Query& query, const ReadingFlags& flags);
+
+// Applies --sort and --columns. On an empty table, checks them before a long read.
+void Arrange(Table& table, const TableFlags& flags);
+
+// Applies --limit and --format.
+void PrintTable(Table table, const ReadingFlags& flags, std::optional<std::size_t> limit);
+
+}  // namespace stepscope

@@ -1,0 +1,78 @@
+#include <algorithm>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "read/bytes/decoders.h"
+
+namespace stepscope {
+namespace {
+
+using namespace std::string_view_literals;
+
+// Shows a stream's first bytes and still yields them, since a pipe cannot be rewound.
+class PeekedSource final : public Source {
+ public:
+  explicit PeekedSource(std::unique_ptr<Source> source)
+      : source_(std::move(source)), head_(8, '\0') {
+    head_.resize(source_->Read(head_));
+  }
+
+  [[nodiscard]] std::string_view head() const { return head_; }
+
+  std::size_t Read(std::span<char> out) override {
+    const std::size_t count = head_.copy(out.data(), out.size());
+    head_.erase(0, count);
+    return count + source_->Read(out.subspan(count));
+  }
+  [[nodiscard]] bool HasRandomAccess() const override { return source_->HasRandomAccess(); }
+  std::size_t ReadAt(std::uint64_t offset, std::span<char> out) override {
+    return source_->ReadAt(offset, out);
+  }
+  [[nodiscard]] std::string Fault() const override { return source_->Fault(); }
+
+ private:
+  std::unique_ptr<Source> source_;
+  std::string head_;
+};
+
+bool IsZstd(std::string_view head) {
+  // Parallel compressors begin with a skippable frame.
+  return head.starts_with("\x28\xB5\x2F\xFD") ||
+         (head.size() >= 4 && (head[0] & 0xF0) == 0x50 && head.substr(1, 3) == "\x2A\x4D\x18");
+}
+
+// JSON begins with ASCII, so even without a byte order mark every other byte is zero.
+std::optional<std::endian> Utf16Order(std::string_view head) {
+  if (head.size() < 4) return std::nullopt;
+  if (head.starts_with("\xFF\xFE") || (head[0] != 0 && head[1] == 0 && head[3] == 0))
+    return std::endian::little;
+  if (head.starts_with("\xFE\xFF") || (head[0] == 0 && head[1] != 0 && head[2] == 0))
+    return std::endian::big;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::unique_ptr<Source> Decode(std::unique_ptr<Source> source) {
+  auto peeked = std::make_unique<PeekedSource>(std::move(source));
+  // Twice, because a trace that PyTorch compressed is easily compressed again.
+  for (int layer = 0; layer < 2; ++layer) {
+    if (peeked->head().starts_with("\x1F\x8B")) {
+      peeked = std::make_unique<PeekedSource>(DecodeGzip(std::move(peeked)));
+    } else if (IsZstd(peeked->head())) {
+      peeked = std::make_unique<PeekedSource>(DecodeZstd(std::move(peeked)));
+    }
+  }
+  if (StartsWithAny(peeked->head(), {"PK\x03\x04", "BZh", "\xFD\x37zXZ"})) {
+    throw Error(
+        "is a zip, bzip2 or xz archive. Unpack it first; only gzip and zstd are read directly.");
+  }
+  if (StartsWithAny(peeked->head(), {"\xFF\xFE\0\0"sv, "\0\0\xFE\xFF"sv})) {
+    throw Error("is UTF-32 text. Convert it to UTF-8, for example with iconv.");
+  }
+  if (const auto order = Utf16Order(peeked->head())) return DecodeUtf16(std::move(peeked), *order);
+  return peeked;
+}
+
+}  // namespace stepscope

@@ -1,0 +1,69 @@
+#include <isa-l/igzip_lib.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "read/bytes/decoders.h"
+
+namespace stepscope {
+namespace {
+
+class GzipSource final : public Source {
+ public:
+  explicit GzipSource(std::unique_ptr<Source> source) : source_(std::move(source)) {
+    isal_inflate_init(&state_);
+    state_.crc_flag = ISAL_GZIP;
+  }
+
+  std::size_t Read(std::span<char> out) override {
+    state_.next_out = reinterpret_cast<std::uint8_t*>(out.data());
+    state_.avail_out = static_cast<std::uint32_t>(out.size());
+    while (!ended_ && state_.avail_out > 0) Advance();
+    return out.size() - state_.avail_out;
+  }
+
+  [[nodiscard]] std::string Fault() const override { return fault_; }
+
+ private:
+  void Advance() {
+    const bool has_input = state_.avail_in > 0 || Refill();
+    if (state_.block_state == ISAL_BLOCK_FINISH) {
+      // Tapes and some uploaders pad the last member with zeros.
+      if (!has_input || *state_.next_in == 0) return End("");
+      isal_inflate_reset(&state_);
+      state_.crc_flag = ISAL_GZIP;
+    }
+    const std::uint32_t room = state_.avail_out;
+    const int status = isal_inflate(&state_);
+    if (status == ISAL_INCORRECT_CHECKSUM) return End("the gzip checksum does not match");
+    if (status < 0) return End("the gzip stream is corrupt");
+    if (!has_input && room == state_.avail_out && state_.block_state != ISAL_BLOCK_FINISH) {
+      End("the gzip stream is cut off");
+    }
+  }
+
+  bool Refill() {
+    state_.next_in = reinterpret_cast<std::uint8_t*>(input_.data());
+    state_.avail_in = static_cast<std::uint32_t>(source_->Read(input_));
+    return state_.avail_in > 0;
+  }
+
+  void End(const char* fault) {
+    ended_ = true;
+    fault_ = fault;
+  }
+
+  std::unique_ptr<Source> source_;
+  std::vector<char> input_ = std::vector<char>(std::size_t{64} << 10);
+  inflate_state state_{};
+  bool ended_ = false;
+  std::string fault_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> DecodeGzip(std::unique_ptr<Source> source) {
+  return std::make_unique<GzipSource>(std::move(source));
+}
+
+}  // namespace stepscope

@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "read/limits.h"
+#include "read/model/passes.h"
+#include "trace/args.h"
+
+namespace stepscope {
+namespace {
+
+// Returns the number of events of each form.
+std::vector<std::int64_t> TakeStock(Trace& trace) {
+  std::vector<std::int64_t> counts(trace.forms.size());
+  Interval span{kMaxTime, -kMaxTime};
+  for (EventId event = 0; event < trace.size(); ++event) {
+    ++counts[trace.form[event]];
+    const Form& form = trace.FormOf(event);
+    if (IsListed(form.kind)) span = span.Hull(trace.Span(event));
+    if (form.role == Role::kStepMark) trace.step_marks.push_back(event);
+    if (form.kind == Kind::kMemory) trace.memory_events.push_back(event);
+  }
+  trace.info.span = span;
+  SortByStart(trace, trace.step_marks);
+  SortByStart(trace, trace.memory_events);
+  for (std::size_t form = 0; form < counts.size(); ++form)
+    trace.info.counts[static_cast<std::size_t>(trace.forms[form].kind)] += counts[form];
+  return counts;
+}
+
+void CheckCategories(Trace& trace, const std::vector<std::int64_t>& counts) {
+  constexpr std::size_t kMostNamed = 8;
+  std::map<std::string_view, std::int64_t> unknown;
+  for (std::size_t form = 0; form < counts.size(); ++form) {
+    if (trace.forms[form].kind == Kind::kOther)
+      unknown[trace.strings[trace.forms[form].category]] += counts[form];
+  }
+  std::vector<std::string> parts;
+  for (const auto& [category, count] : unknown) {
+    if (parts.size() < kMostNamed)
+      parts.push_back(fmt::format("\"{}\" ({})", category, FormatCount(count)));
+  }
+  Report(trace, "unknown_categories", Severity::kNote, trace.info.Count(Kind::kOther),
+         fmt::format("No analysis uses events of these categories: {}. The events table lists them "
+                     "as \"other\".",
+                     Join(parts, ", ")));
+}
+
+// Work that was queued before recording began has no launch, and comes first on its stream.
+void CheckLinks(Trace& trace) {
+  const IntegerArg correlation(trace, arg::kCorrelation);
+  std::int64_t queued_earlier = 0;
+  std::int64_t unlinked = 0;
+  for (const Track& track : trace.tracks) {
+    bool seen_launch = false;
+    for (const EventId event : track.work) {
+      if (trace.parent[event] != kNoEvent) {
+        seen_launch = true;
+      } else {
+        const bool earlier =
+            !seen_launch && correlation(event) != 0 && trace.info.Count(Kind::kRuntimeCall) > 0;
+        ++(earlier ? queued_earlier : unlinked);
+      }
+    }
+  }
+  Report(trace, "work_from_before_recording", Severity::kNote, queued_earlier,
+         fmt::format("Found {} launched before recording began. They count in device totals but "
+                     "belong to no operator.",
+                     Counted(queued_earlier, "device event")));
+  Report(trace, "unlinked_device_work", Severity::kPartial, unlinked,
+         fmt::format("Found {} with no launch in the trace. They count in device totals, but "
+                     "operators' device times are low.",
+                     Counted(unlinked, "device event")));
+
+  const std::int64_t lost = std::ssize(trace.lost_launches);
+  const char* cause =
+      trace.info.Count(Kind::kCounterRange) > 0
+          ? "CUPTI records no kernels while it collects counters; record once without them."
+      : trace.work.empty() ? "No device activity was recorded at all. Check that the profiler's "
+                             "activities include the GPU and that no other tool holds CUPTI."
+                           : "The profiler's buffer overflowed, or recording stopped before they "
+                             "ran. Record fewer steps, and synchronize before it stops.";
+  Report(trace, "lost_kernels", Severity::kPartial, lost,
+         fmt::format("Found {} with no kernel, so the device was busier than shown. {}",
+                     Counted(lost, "launch"), cause));
+}
+
+void CheckCopySizes(Trace& trace) {
+  const TransferSize size(trace);
+  std::int64_t borrowed = 0;
+  std::int64_t unknown = 0;
+  for (const Work work : trace.work) {
+    if (trace.KindOf(work.event) == Kind::kMemcpy && !size.IsOwn(work.event))
+      ++(size(work.event) ? borrowed : unknown);
+  }
+  Report(trace, "copy_size_from_launch", Severity::kRepaired, borrowed,
+         fmt::format("Took the size of {} from the launch call, since the copy itself gives none.",
+                     Counted(borrowed, "copy")));
+  Report(trace, "copy_size_unknown", Severity::kNote, unknown,
+         fmt::format("The size of {} is not recorded, so totals of copied bytes are unknown.",
+                     Counted(unknown, "copy")));
+}
+
+void CheckSteps(Trace& trace) {
+  if (trace.step_marks.empty()) {
+    Report(trace, "no_step_marks", Severity::kNote, 1,
+           "The trace has no ProfilerStep marks. To get them, give torch.profiler a schedule and "
+           "call its step() after each iteration.");
+    return;
+  }
+  const Nanos first_step = trace.start[trace.step_marks[0]];
+  const std::int64_t warm_up = std::ranges::count_if(trace.work, [&](Work work) {
+    const EventId launch = trace.parent[work.event];
+    return launch != kNoEvent && trace.start[launch] < first_step;
+  });
+  Report(trace, "warm_up_work", Severity::kNote, warm_up,
+         fmt::format("Found {} launched before the first step, which starts {} into the trace. "
+                     "They count in the kernels "
+                     "and gpu tables; choose steps with --step to leave them out.",
+                     Counted(warm_up, "device event"),
+                     FormatDuration(first_step - trace.info.span.start)));
+}
+
+}  // namespace
+
+void CheckHealth(Trace& trace) {
+  CheckCategories(trace, TakeStock(trace));
+  CheckLinks(trace);
+  CheckCopySizes(trace);
+  CheckSteps(trace);
+  if (!trace.work.empty() && trace.info.Count(Kind::kOperator) == 0) {
+    Report(trace, "no_operators", Severity::kPartial, 1,
+           "The trace has device work but no operators, so nothing says what launched it. Add "
+           "ProfilerActivity.CPU to the profiler's activities.");
+  }
+}
+
+}  // namespace stepscope

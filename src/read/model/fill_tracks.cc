@@ -1,0 +1,73 @@
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "read/limits.h"
+#include "read/model/passes.h"
+
+namespace stepscope {
+namespace {
+
+// Kineto writes 0 for a time it does not know. In a trace that a script has moved to begin at 0,
+// other events follow soon.
+bool ZeroMeansUnknown(const Trace& trace) {
+  Nanos earliest = kMaxTime;
+  for (EventId event = 0; event < trace.size(); ++event) {
+    if (trace.start[event] != 0 && IsListed(trace.KindOf(event)))
+      earliest = std::min(earliest, trace.start[event]);
+  }
+  return earliest > 60 * kSecond && earliest != kMaxTime;
+}
+
+BigVector<EventId>* ListFor(Track& track, Kind kind) {
+  if (IsCall(kind)) return &track.calls;
+  if (kind == Kind::kPythonCall) return &track.frames;
+  if (IsDeviceWork(kind)) return &track.work;
+  return IsListed(kind) ? &track.others : nullptr;
+}
+
+}  // namespace
+
+void FillTracks(Trace& trace) {
+  constexpr Nanos kLongest = 30 * 86'400 * kSecond;
+  std::vector<BigVector<EventId>*> lists;
+  lists.reserve(trace.forms.size());
+  for (const Form& form : trace.forms)
+    lists.push_back(ListFor(trace.tracks[form.track], form.kind));
+
+  std::optional<bool> zero_is_unknown;
+  const auto is_untimed = [&](EventId event) {
+    if (trace.duration[event] == 0 && IsDeviceWork(trace.KindOf(event))) return true;
+    if (!zero_is_unknown) zero_is_unknown = ZeroMeansUnknown(trace);
+    return *zero_is_unknown;
+  };
+
+  BigVector<EventId> impossible;
+  Nanos total = 0;
+  for (EventId event = 0; event < trace.size(); ++event) {
+    BigVector<EventId>* list = lists[trace.form[event]];
+    if (list == nullptr) continue;
+    const Nanos duration = trace.duration[event];
+    if (duration < 0 || duration > kLongest || (trace.start[event] == 0 && is_untimed(event)))
+        [[unlikely]] {
+      impossible.push_back(event);
+      continue;
+    }
+    list->push_back(event);
+    // With this bound, no sum of durations can overflow later.
+    if ((total += duration) > kMaxTime) {
+      throw Error(
+          "has durations that add up to over a century. Check that its times are in microseconds.");
+    }
+  }
+  Discard(trace, impossible);
+  Report(trace, "impossible_times", Severity::kPartial, std::ssize(impossible),
+         fmt::format(
+             "Left out {} with a start of zero, a negative length or a length over 30 days, such "
+             "as \"{}\". "
+             "The profiler failed to time them, so totals are low. Record again if they matter.",
+             Counted(std::ssize(impossible), "event"),
+             impossible.empty() ? "" : trace.Name(impossible[0]).substr(0, 60)));
+}
+
+}  // namespace stepscope

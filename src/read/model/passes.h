@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "trace/trace.h"
+
+// The passes that turn a Trace's bare columns into the full model, in the order they run. Each
+// records what it mended or missed in `trace.info.defects`.
+namespace stepscope {
+
+// Gives each begin event the duration up to its end event.
+void PairSpans(Trace& trace);
+
+// Discards events whose times cannot be true by themselves, and sorts the rest into their tracks'
+// lists in file order.
+void FillTracks(Trace& trace);
+
+// Sorts a track's lists. On a host thread, also sets `parent` and `op`.
+void NestTrack(Trace& trace, Track& track);
+
+// Sets `parent` and `op` of device events, and finds the launches that have no kernel.
+void LinkLaunches(Trace& trace);
+
+// Discards device work whose times contradict other events, and shifts the device clock if
+// causality proves it wrong. Fills `syncs`.
+void CheckDeviceTimes(Trace& trace);
+
+// Fills `work`, and tells computation from copies and communication.
+void ClassifyWork(Trace& trace);
+
+void LinkBackward(Trace& trace);
+
+// Reads the top-level metadata and the metadata events into `info` and the tracks' labels.
+void ReadMetadata(Trace& trace);
+
+void InferRank(Trace& trace);
+
+// Counts events and says what the trace lacks.
+void CheckHealth(Trace& trace);
+
+// For the passes' own use.
+void Discard(Trace& trace, std::span<const EventId> events);
+// Does nothing if `count` is 0.
+void Report(Trace& trace, const char* kind, Severity severity, std::int64_t count,
+            std::string message);
+// In file order.
+[[nodiscard]] BigVector<EventId> EventsOfKind(const Trace& trace, Kind kind);
+void SortByStart(const Trace& trace, BigVector<EventId>& events);
+
+}  // namespace stepscope

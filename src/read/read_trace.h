@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+#include "read/bytes/source.h"
+#include "read/options.h"
+#include "trace/trace.h"
+
+namespace stepscope {
+
+// The file holds no trace, or could not be read. The message names it.
+class UnreadableTrace : public Error {
+ public:
+  UnreadableTrace(const std::string& message, bool looks_like_trace)
+      : Error(message), looks_like_trace_(looks_like_trace) {}
+
+  // As opposed to some other file that lies beside the traces.
+  [[nodiscard]] bool looks_like_trace() const { return looks_like_trace_; }
+
+ private:
+  bool looks_like_trace_;
+};
+
+// Reads any PyTorch trace, mending what it can. "-" is standard input. Throws UnreadableTrace.
+[[nodiscard]] Trace ReadTrace(const std::string& path, const ReadOptions& options);
+[[nodiscard]] Trace ReadTrace(std::unique_ptr<Source> source, const std::string& name,
+                              const ReadOptions& options);
+
+}  // namespace stepscope

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/string_pool.h"
+
+namespace stepscope {
+
+using EventId = std::uint32_t;
+using FormId = std::uint32_t;
+using TrackId = std::uint32_t;
+
+inline constexpr EventId kNoEvent = ~EventId{0};
+
+enum class Kind : std::uint8_t {
+  kOperator,
+  kAnnotation,
+  kRuntimeCall,
+  kPythonCall,
+  kKernel,
+  kMemcpy,
+  kMemset,
+  kDeviceAnnotation,  // A host annotation mirrored on a stream.
+  kDeviceSync,
+  kCounterRange,  // CUPTI's hardware counters for one kernel.
+  kMemory,        // An allocation or a free.
+  kInstant,
+  kCounter,
+  kFlow,
+  kOther,  // A span of a category that no analysis uses.
+  // The rest describe the trace or other events, and no table lists them.
+  kBackwardLink,
+  kSpanEnd,
+  kRecordingMark,
+  kMetadata,
+  kDiscarded,
+};
+inline constexpr std::size_t kKindCount = static_cast<std::size_t>(Kind::kDiscarded) + 1;
+
+// Calls nest in one tree per thread. Python frames have a tree of their own.
+constexpr bool IsCall(Kind kind) { return kind <= Kind::kRuntimeCall; }
+constexpr bool IsDeviceWork(Kind kind) { return kind >= Kind::kKernel && kind <= Kind::kMemset; }
+constexpr bool IsOnDevice(Kind kind) {
+  return kind >= Kind::kKernel && kind <= Kind::kCounterRange;
+}
+constexpr bool IsListed(Kind kind) { return kind <= Kind::kOther; }
+[[nodiscard]] std::string_view NameOf(Kind kind);
+
+// What an event does, where that matters to an analysis. The same for every vendor.
+enum class Role : std::uint8_t {
+  kNone,
+  kStepMark,
+  kOptimizerStep,
+  kDataLoading,
+  kCollectiveCall,   // An operator that asks for a collective.
+  kCollectiveRange,  // The host's part of a collective that runs on the device.
+  kHostCollective,   // A collective that runs on a host thread, beside the calls there.
+  kCollectiveKernel,
+  kCopyKernel,
+  kKernelLaunch,
+  kGraphLaunch,
+  kCopyLaunch,
+  kBlockingCopy,
+  kDeviceSync,
+  kStreamSync,
+  kEventSync,
+  kEventRecord,
+  kStreamWait,
+  kCaptureBegin,
+  kCaptureEnd,
+  kDeviceAllocation,
+  kModule,
+};
+
+enum class ArgType : std::uint8_t {
+  kText,     // `value` is a string.
+  kJson,     // `value` is a string that holds any other JSON value.
+  kInteger,  // `value` is an index into the event's own numbers.
+  kReal,     // The same, for the bits of a double.
+};
+
+struct Arg {
+  StringId key = 0;
+  ArgType type = ArgType::kText;
+  std::uint32_t value = 0;
+};
+
+// All that an event has in common with its repeats in other steps: everything but its times and
+// a few numbers such as ids. Millions of events share a few thousand forms.
+struct Form {
+  Kind kind = Kind::kOther;
+  Role role = Role::kNone;
+  char phase = 'X';
+  StringId name = 0;
+  StringId category = 0;
+  TrackId track = 0;
+  std::uint32_t first_arg = 0;  // In Trace::args.
+  std::uint32_t arg_count = 0;
+
+  // Older traces file step marks and collective ranges under operators too.
+  [[nodiscard]] bool OwnsWork() const {
+    return kind == Kind::kOperator && role != Role::kStepMark && role != Role::kCollectiveRange;
+  }
+};
+
+}  // namespace stepscope

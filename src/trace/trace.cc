@@ -1,0 +1,39 @@
+#include "trace/trace.h"
+
+namespace stepscope {
+
+std::string_view NameOf(Kind kind) {
+  static constexpr std::array<std::string_view, kKindCount> kNames = {
+      "operator",      "annotation", "runtime_call",      "python_call", "kernel",
+      "memcpy",        "memset",     "device_annotation", "device_sync", "counter_range",
+      "memory",        "instant",    "counter",           "flow",        "other",
+      "backward_link", "span_end",   "recording_mark",    "metadata",    "discarded"};
+  return kNames[static_cast<std::size_t>(kind)];
+}
+
+std::optional<std::string_view> Trace::NameIfAny(EventId event) const {
+  return event == kNoEvent ? std::nullopt : std::optional(Name(event));
+}
+
+EventId Trace::ForwardOf(EventId backward) const {
+  const auto* link =
+      std::ranges::lower_bound(backward_links, backward, {}, &BackwardLink::backward);
+  return link != backward_links.end() && link->backward == backward ? link->forward : kNoEvent;
+}
+
+EventId Trace::InnermostAt(std::span<const EventId> nested, Nanos instant) const {
+  const auto after =
+      std::ranges::partition_point(nested, [&](EventId e) { return start[e] <= instant; });
+  EventId event = after == nested.begin() ? kNoEvent : *(after - 1);
+  while (event != kNoEvent && End(event) <= instant) event = parent[event];
+  return event;
+}
+
+std::span<const EventId> Trace::StartingIn(std::span<const EventId> sorted, Interval window) const {
+  const auto first =
+      std::ranges::partition_point(sorted, [&](EventId e) { return start[e] < window.start; });
+  return {first, std::partition_point(first, sorted.end(),
+                                      [&](EventId e) { return start[e] < window.end; })};
+}
+
+}  // namespace stepscope

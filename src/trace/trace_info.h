@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "trace/defect.h"
+#include "trace/form.h"
+
+namespace stepscope {
+
+struct Device {
+  std::int64_t id = 0;
+  std::string name;  // Empty if unknown.
+  std::optional<std::int64_t> memory_bytes;
+  std::optional<std::int64_t> multiprocessors;
+  std::optional<std::int64_t> compute_major;
+  std::optional<std::int64_t> compute_minor;
+};
+
+// What is known about a trace as a whole. Small enough to keep for every rank.
+struct TraceInfo {
+  std::string file;
+  std::string host;     // Empty if unknown.
+  std::string process;  // Of the thread with the most calls.
+  std::string backend;
+  std::optional<std::int64_t> rank;
+  std::optional<std::int64_t> world_size;
+  std::vector<Device> devices;  // Those that did work, by the id that their events carry.
+
+  Nanos base_time = 0;
+  Interval span;  // From the first event's start to the last one's end.
+  std::optional<Nanos> recording_end;
+  Nanos gpu_shift = 0;
+  bool truncated = false;
+
+  std::array<std::int64_t, kKindCount> counts{};
+  std::vector<Defect> defects;
+
+  [[nodiscard]] std::int64_t Count(Kind kind) const {
+    return counts[static_cast<std::size_t>(kind)];
+  }
+  [[nodiscard]] const Device* FindDevice(std::int64_t id) const {
+    const auto device = std::ranges::find(devices, id, &Device::id);
+    return device == devices.end() ? nullptr : &*device;
+  }
+};
+
+}  // namespace stepscope

@@ -1,0 +1,32 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = ROOT / "tests" / "data"
+BINARY = Path(os.environ.get("STEPSCOPE", ROOT / "build" / "release" / "stepscope")).resolve()
+
+
+class Program:
+    def run(self, *args, cwd=None, stdin=None):
+        result = subprocess.run(
+            [BINARY, *map(str, args)], cwd=cwd, input=stdin, capture_output=True, timeout=120
+        )
+        result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
+        return result
+
+    def rows(self, *args, **options):
+        result = self.run(*args, "--format", "json", **options)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def report(self, table, *args, **options):
+        return self.rows("report", table, *args, **options)
+
+
+@pytest.fixture(scope="session")
+def stepscope():
+    return Program()
