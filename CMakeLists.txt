@@ -32,7 +32,7 @@ endfunction()
 
 stepscope_layer(base fmt::fmt Threads::Threads)
 stepscope_layer(trace stepscope_base)
-stepscope_layer(read stepscope_trace PkgConfig::isal PkgConfig::zstd nlohmann_json::nlohmann_json)
+stepscope_layer(read stepscope_trace system::isal system::zstd nlohmann_json::nlohmann_json)
 stepscope_layer(table stepscope_trace)
 stepscope_layer(analysis stepscope_read stepscope_table)
 stepscope_layer(cli stepscope_analysis CLI11::CLI11)

@@ -8,7 +8,6 @@ dependencies:
   - cmake >=3.25
   - make
   - ninja
-  - pkg-config
   - isa-l
   - zstd
   - cli11

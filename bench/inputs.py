@@ -10,7 +10,7 @@ NAME = re.compile(rb'"name": ?"')
 
 
 def grow(source: Path, target: Path, size: int) -> Path:
-    """Repeats the source's events until the file has about `size` bytes, or once if it is larger."""
+    """Repeats the source's events until the file has about `size` bytes, and at least once."""
     data = source.read_bytes()
     plain_size = len(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
     copies = max(1, size // plain_size)

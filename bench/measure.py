@@ -1,6 +1,5 @@
 """Runs whole processes and reports their time and peak memory."""
 
-import os
 import statistics
 import subprocess
 import tempfile
@@ -23,7 +22,7 @@ def run_once(command: Command) -> Cost:
     with tempfile.NamedTemporaryFile("r") as usage:
         start = time.perf_counter()
         subprocess.run(
-            ["/usr/bin/time", "--format=%M", f"--output={usage.name}", *map(os.fspath, command)],
+            ["/usr/bin/time", "--format=%M", f"--output={usage.name}", *command],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             check=True,

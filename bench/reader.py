@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from bench import inputs
-from bench.measure import compare, run_once, show
+from bench.measure import Command, compare, run_once, show
 
 PEERS = {"HolisticTraceAnalysis": "hta", "torch-tb-profiler": "tb"}
 
@@ -14,11 +14,9 @@ def beside_igzip(program: Path, source: Path, folder: Path, rounds: int) -> None
     damaged = inputs.with_stray_quotes(plain, folder / "damaged.json")
     files = {"plain": plain, "gzip": inputs.compress(plain)}
     files |= {"plain, stray quotes": damaged, "gzip, stray quotes": inputs.compress(damaged)}
-    costs = compare(
-        {"igzip": ["igzip", "-t", files["gzip"]]}
-        | {name: [program, "summary", path] for name, path in files.items()},
-        rounds,
-    )
+    commands: dict[str, Command] = {"igzip": ["igzip", "-t", files["gzip"]]}
+    commands |= {name: [program, "summary", path] for name, path in files.items()}
+    costs = compare(commands, rounds)
 
     size = plain.stat().st_size
     print(f"summary of {size / 1e6:.0f} MB")

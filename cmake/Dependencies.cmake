@@ -6,14 +6,25 @@ macro(stepscope_require found what)
   endif()
 endmacro()
 
+if(EXISTS "$ENV{CONDA_PREFIX}/include/isa-l.h")
+  list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+endif()
+
 find_package(Threads REQUIRED)
 
-find_package(PkgConfig QUIET)
-stepscope_require(PKG_CONFIG_FOUND "pkg-config")
-pkg_check_modules(isal QUIET IMPORTED_TARGET libisal)
-stepscope_require(isal_FOUND "ISA-L")
-pkg_check_modules(zstd QUIET IMPORTED_TARGET libzstd)
-stepscope_require(zstd_FOUND "libzstd")
+# For C libraries that ship no CMake package everywhere. Defines system::NAME.
+function(stepscope_find_library name header)
+  find_path(${name}_INCLUDE_DIR ${header})
+  find_library(${name}_LIBRARY ${name})
+  stepscope_require(${name}_INCLUDE_DIR "The header ${header}")
+  stepscope_require(${name}_LIBRARY "The library lib${name}")
+  add_library(system::${name} UNKNOWN IMPORTED)
+  set_target_properties(system::${name} PROPERTIES IMPORTED_LOCATION ${${name}_LIBRARY}
+                                                   INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+endfunction()
+
+stepscope_find_library(isal isa-l/igzip_lib.h)
+stepscope_find_library(zstd zstd.h)
 
 foreach(package fmt CLI11 nlohmann_json)
   find_package(${package} QUIET)

@@ -3,7 +3,7 @@
 set -eu
 
 case "$1" in
-  build) packages="g++ cmake ninja-build pkg-config libisal-dev libzstd-dev libcli11-dev libfmt-dev
+  build) packages="g++ cmake ninja-build libisal-dev libzstd-dev libcli11-dev libfmt-dev
                    nlohmann-json3-dev libgtest-dev libgmock-dev" ;;
   test) packages="python3 python3-venv" ;;
   lint) packages="clang-format clang-tidy" ;;
