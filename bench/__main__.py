@@ -1,27 +1,45 @@
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-from bench import reader
+from bench import findings, ranks, reader
+from bench.simulator import draw_job, run_job
 
-EXAMPLE = Path(__file__).parent.parent / "examples" / "ddp" / "rank0.pt.trace.json.gz"
+
+def simulated_trace(folder: Path) -> Path:
+    """One rank of a healthy job, a few MB. Every step is steady, so that it can be repeated."""
+    job = replace(draw_job(0, nvidia=True), ranks=2, layers=12, steps=16)
+    job = replace(job, first_step="steady", last_step="whole", reads_loss=True)
+    return run_job(job).write_rank(folder, 0, 0, job.ranks)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 -m bench")
     parser.add_argument("program", type=Path)
+    parser.add_argument("--only", choices=("reader", "ranks", "findings"))
     parser.add_argument("--trace", type=Path, help="the trace to grow; plain or gzip")
     parser.add_argument("--peers", type=Path, help="a Python that has bench/requirements.txt")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--jobs", type=int, default=200, help="faulty jobs, and as many healthy")
+    parser.add_argument("--first-seed", type=int, default=0, help="of the simulated jobs to score")
     args = parser.parse_args()
+    if min(args.rounds, args.jobs) < 1:
+        parser.error("--rounds and --jobs must be at least 1")
 
     with tempfile.TemporaryDirectory(prefix="stepscope-bench-") as name:
         folder = Path(name)
-        source = args.trace or EXAMPLE
-        reader.beside_igzip(args.program, source, folder, args.rounds)
-        if args.peers and not args.no_peers:
-            reader.beside_peers(args.program, source, folder, args.rounds, args.peers)
+        if args.only in (None, "reader"):
+            source = args.trace or simulated_trace(folder)
+            reader.beside_igzip(args.program, source, folder, args.rounds)
+            if args.peers and not args.no_peers:
+                reader.beside_peers(args.program, source, folder, args.rounds, args.peers)
+        if args.only in (None, "ranks"):
+            ranks.across_ranks(args.program, folder, args.rounds)
+    if args.only in (None, "findings"):
+        findings.score(args.program, args.jobs, args.first_seed)
 
 
-main()
+if __name__ == "__main__":
+    main()
