@@ -1,19 +1,40 @@
 #include "analysis/catalogue.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/text.h"
 
-// Each is defined in the file of its name under tables/.
+// Each is defined under tables/.
 #define STEPSCOPE_TABLES(TABLE) \
   TABLE(RunsTable)              \
+  TABLE(FindingsTable)          \
   TABLE(TracesTable)            \
   TABLE(DefectsTable)           \
   TABLE(StepsTable)             \
   TABLE(OpsTable)               \
   TABLE(KernelsTable)           \
+  TABLE(ModulesTable)           \
+  TABLE(StacksTable)            \
   TABLE(GpuTable)               \
+  TABLE(IdleTable)              \
+  TABLE(SyncsTable)             \
+  TABLE(StreamsTable)           \
+  TABLE(LaunchesTable)          \
+  TABLE(CopiesTable)            \
+  TABLE(SequencesTable)         \
+  TABLE(CountersTable)          \
+  TABLE(CriticalPathTable)      \
+  TABLE(BottlenecksTable)       \
+  TABLE(RanksTable)             \
+  TABLE(CollectivesTable)       \
+  TABLE(MemoryTable)            \
+  TABLE(MemoryOwnersTable)      \
+  TABLE(AllocationsTable)       \
+  TABLE(MemoryCurveTable)       \
+  TABLE(RooflineTable)          \
+  TABLE(FlopsTable)             \
+  TABLE(PeaksTable)             \
   TABLE(EventsTable)
 
 namespace stepscope {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
-#include <string>
+#include <span>
 #include <vector>
 
-#include "analysis/device_time.h"
-#include "analysis/step.h"
+#include "analysis/comm/collective.h"
+#include "analysis/device/device_time.h"
+#include "analysis/findings/symptom.h"
+#include "analysis/host/step_profile.h"
 #include "table/table.h"
 
 namespace stepscope {
@@ -14,10 +16,25 @@ struct TableSpec;
 
 // The small summary of one trace that outlives it. Ranks meet only as digests.
 struct Digest {
+  // "rank 3", or "process 4711" if it has no rank.
+  [[nodiscard]] std::string WorkerName() const {
+    return info.rank ? "rank " + std::to_string(*info.rank) : "process " + info.process;
+  }
+  [[nodiscard]] const Symptom* FindSymptom(std::string_view kind) const {
+    const auto symptom = std::ranges::find(symptoms, kind, &Symptom::kind);
+    return symptom == symptoms.end() ? nullptr : &*symptom;
+  }
+
   TraceInfo info;
   std::vector<Step> steps;  // The chosen ones.
   std::vector<DeviceTime> devices;
+  Collectives collectives;
   std::map<std::string_view, Table> parts;  // This trace's rows, by table.
+
+  // Only if a table asks for the diagnosis.
+  std::vector<Symptom> symptoms;
+  std::vector<StepProfile> profiles;  // By step.
+  StringPool profile_names;
 
   // Set once the whole run is known.
   std::size_t worker = 0;   // Numbers the run's ranks, and its processes without one, from 0.

@@ -1,6 +1,6 @@
 #include "analysis/load.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <utility>

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/selection.h"
+#include "base/time.h"
 
 namespace stepscope {
 
@@ -13,6 +14,11 @@ struct Query {
   Selection ranks;
   Selection steps;
   std::vector<std::string> group_by;
+  std::string step_marker;           // The event that marks steps, in place of ProfilerStep.
+  std::string gpu;                   // The part whose peak rates to use, in place of the trace's.
+  std::optional<double> peak_flops;  // Per second, for every precision.
+  std::optional<double> peak_bandwidth;  // Bytes per second.
+  std::optional<Nanos> memory_at;        // In place of the peak, on the file's own clock.
 
   [[nodiscard]] bool GroupsBy(std::string_view grouping) const {
     return std::ranges::find(group_by, grouping) != group_by.end();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "base/time.h"
@@ -15,5 +16,37 @@ namespace stepscope {
   const Nanos lower = *std::max_element(values.begin(), middle);
   return lower + (*middle - lower) / 2;
 }
+
+// The mean of durations and how sure it is.
+class Mean {
+ public:
+  Mean() = default;
+  Mean(std::int64_t count, double sum, double sum_of_squares)
+      : count_(count), sum_(sum), sum_of_squares_(sum_of_squares) {}
+
+  void Add(Nanos time) {
+    const auto real = static_cast<double>(time);
+    ++count_;
+    sum_ += real;
+    sum_of_squares_ += real * real;
+  }
+
+  [[nodiscard]] std::int64_t count() const { return count_; }
+  // 0 of nothing.
+  [[nodiscard]] double value() const {
+    return count_ == 0 ? 0 : sum_ / static_cast<double>(count_);
+  }
+  [[nodiscard]] Nanos Rounded() const { return std::llround(value()); }
+  // Of at least two values.
+  [[nodiscard]] double StandardError() const {
+    return std::sqrt(std::max(0.0, sum_of_squares_ - sum_ * value()) /
+                     static_cast<double>(count_ - 1) / static_cast<double>(count_));
+  }
+
+ private:
+  std::int64_t count_ = 0;
+  double sum_ = 0;
+  double sum_of_squares_ = 0;
+};
 
 }  // namespace stepscope

@@ -1,6 +1,6 @@
 #include "analysis/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 
@@ -16,6 +16,7 @@ constexpr std::size_t kWidest = 100;
 constexpr std::size_t kBarWidth = 24;
 constexpr std::size_t kTopRows = 5;
 constexpr std::size_t kMostDefects = 3;
+constexpr std::size_t kMostFindings = 3;
 
 // Lays out the catalogue's tables and computes no figure of its own beyond shares.
 class Summary {
@@ -29,6 +30,7 @@ class Summary {
 
   std::string Text() {
     Job();
+    Findings();
     Steps();
     Gpu();
     const Table kernels = Build("kernels");
@@ -79,6 +81,35 @@ class Summary {
              Wrap(Join(facts, " · "), 0, width_);
   }
 
+  void Findings() {
+    const Table findings = Build("findings");
+    if (findings.empty()) {
+      const bool is_cut = StepsForMeans(run_, query_)[0].step->is_cut;
+      return Heading("Findings",
+                     is_cut ? "none, since no step was recorded whole" : "nothing stands out");
+    }
+    Heading("Findings", findings.size() > kMostFindings
+                            ? fmt::format("the costliest {} of {} (see the findings table)",
+                                          kMostFindings, findings.size())
+                            : "costliest first");
+    for (std::size_t row = 0; row < std::min(findings.size(), kMostFindings); ++row) {
+      const auto text = [&](std::string_view column) {
+        return FormatCell(findings.At(row, column),
+                          findings.columns()[findings.IndexOf(column)].unit);
+      };
+      const std::string rank = JobNumber("ranks") > 1 && !findings.At(row, "rank").is_null()
+                                   ? "rank " + text("rank") + ", "
+                                   : "";
+      text_ += fmt::format(
+          "  {}. {}  {}\n     {}     {} {}", row + 1,
+          terminal_.Styled(Style::kWarning, text("kind")),
+          terminal_.Styled(Style::kDim, fmt::format("see {}step {}, {} to {}", rank, text("step"),
+                                                    text("start_ns"), text("end_ns"))),
+          Wrap(text("message"), 5, width_), terminal_.Styled(Style::kGood, "Fix:"),
+          Wrap(text("advice"), 10, width_));
+    }
+  }
+
   void Steps() {
     const Step& example = *StepsForMeans(run_, query_)[0].step;
     const std::int64_t count = JobNumber("steps");
@@ -95,6 +126,7 @@ class Summary {
       if (count > 1)
         line += fmt::format(" (median {}, range {} to {})", JobText("median_step_ns"),
                             JobText("min_step_ns"), JobText("max_step_ns"));
+      if (example.source != StepSource::kMark) line += "; steps are inferred";
       if (example.is_cut) {
         line += "; not recorded whole, so do not rely on it";
       } else if (JobNumber("cut_steps") > 0) {
@@ -210,7 +242,9 @@ class Summary {
 
 }  // namespace
 
-std::vector<const TableSpec*> SummaryTables() { return {&FindTable("ops"), &FindTable("kernels")}; }
+std::vector<const TableSpec*> SummaryTables() {
+  return {&FindTable("findings"), &FindTable("ops"), &FindTable("kernels")};
+}
 
 std::string Summarize(std::span<const Run> runs, const Query& query, const Terminal& terminal) {
   if (runs.size() == 1) return Summary(runs[0], query, terminal).Text();

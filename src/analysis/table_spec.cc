@@ -1,6 +1,6 @@
 #include "analysis/table_spec.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -61,13 +61,9 @@ std::vector<Column> TableSpec::Columns(const Query* query) const {
     return query == nullptr || query->GroupsBy(grouping);
   };
   std::vector<Column> columns = {{"run", Unit::kPath, "The run's folder, or its file."}};
-  if (rows == Rows::kPerFile || (rows == Rows::kMerged && groups_by("rank"))) {
-    columns.push_back({"rank", Unit::kId,
-                       rows == Rows::kMerged ? "Only when grouped by rank."
-                                             : "Null if the trace does not tell."});
-  }
-  if (rows == Rows::kPerFile)
-    columns.push_back({"window", Unit::kId, "Counts the rank's files in time order, from 0."});
+  if (rows == Rows::kPerFile) columns.insert(columns.end(), {kRankColumn, kWindowColumn});
+  if (rows == Rows::kMerged && groups_by("rank"))
+    columns.push_back({"rank", Unit::kId, "Only when grouped by rank."});
   for (const Field& field : fields) {
     const bool is_grouped = !field.grouping.empty() && groups_by(field.grouping);
     if (field.is_internal || (field.merge == Merge::kKey && !field.grouping.empty() && !is_grouped))

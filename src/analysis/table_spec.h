@@ -29,6 +29,9 @@ struct Field : Column {
         Merge rule = Merge::kKey)
       : Column{field_name, field_unit, text}, merge(rule) {}
 
+  Field(const Column& column)
+      : Column(column), merge(Merge::kKey) {}  // NOLINT(google-explicit-constructor)
+
   [[nodiscard]] Field Detail() const;
   // Only an input to other columns.
   [[nodiscard]] Field Internal() const;
@@ -49,6 +52,19 @@ struct Field : Column {
   bool is_internal = false;
 };
 
+inline constexpr Column kRankColumn = {"rank", Unit::kId, "Null if the trace does not tell."};
+inline constexpr Column kWindowColumn = {"window", Unit::kId,
+                                         "Counts the rank's files in time order, from 0."};
+
+inline constexpr std::string_view kNoDeviceWork =
+    "No device work was recorded. For a GPU job, add ProfilerActivity.CUDA or XPU to the "
+    "profiler's activities.";
+inline constexpr std::string_view kNoMemoryEvents =
+    "No allocations were recorded. Pass profile_memory=True to torch.profiler.";
+inline constexpr std::string_view kNoShapes =
+    "No operator has both recorded shapes and a work model. Pass record_shapes=True to "
+    "torch.profiler.";
+
 enum class Rows : std::uint8_t {
   kPerFile,  // Each file's rows, behind columns for run, rank and window.
   kMerged,   // All files' rows merged by their keys, behind a run column.
@@ -68,6 +84,7 @@ struct TableSpec {
   void (*gather)(const Facts&, Table&) = nullptr;
   void (*from_digest)(const Digest&, Table&) = nullptr;
   void (*from_run)(const Run&, const Query&, Table&) = nullptr;
+  bool needs_diagnosis = false;
 
   [[nodiscard]] std::vector<Column> GatheredColumns() const;
   // The columns of the result, under every grouping if `query` is null.

@@ -22,6 +22,10 @@ struct Interval {
   [[nodiscard]] Nanos Overlap(Interval other) const {
     return std::max<Nanos>(0, std::min(end, other.end) - std::max(start, other.start));
   }
+  // Has no positive length if they share no instant.
+  [[nodiscard]] Interval Within(Interval other) const {
+    return {std::max(start, other.start), std::min(end, other.end)};
+  }
   [[nodiscard]] Interval Hull(Interval other) const {
     return {std::min(start, other.start), std::max(end, other.end)};
   }

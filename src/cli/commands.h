@@ -14,6 +14,10 @@ struct ReadingFlags {
   std::string format = "text";
   std::string ranks;
   std::string steps;
+  std::string step_marker;
+  std::string gpu;
+  std::optional<double> peak_tflops;
+  std::optional<double> peak_gbps;
   int threads = 0;  // All cores.
   bool strict = false;
 };
@@ -25,6 +29,15 @@ struct TableFlags {
   std::optional<std::size_t> limit;
 };
 
+struct DiffFlags {
+  std::string before;
+  std::string after;
+  std::string measure;
+  std::optional<double> fail_over;  // Percent.
+};
+
+ExitCode RunDiff(const DiffFlags& diff_flags, const ReadingFlags& flags,
+                 const TableFlags& table_flags);
 ExitCode RunSummary(const ReadingFlags& flags);
 ExitCode RunReport(const std::string& table, const ReadingFlags& flags,
                    const TableFlags& table_flags);

@@ -21,14 +21,44 @@ void AddReadingFlags(CLI::App& command, ReadingFlags& flags) {
       ->type_name("text|json|csv");
   command.add_option("--rank", flags.ranks, "Only these ranks, as in 0,3,8-11")->type_name("LIST");
   command.add_option("--step", flags.steps, "Only these steps, likewise")->type_name("LIST");
+  command
+      .add_option("--step-marker", flags.step_marker,
+                  "Find steps by this annotation, operator or Python function")
+      ->type_name("NAME");
   command.add_option("--threads", flags.threads, "Default: all cores")
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
   command.add_flag("--strict", flags.strict, "Exit with 3 if a trace lost events or links");
 }
 
-void AddTableFlags(CLI::App& command, TableFlags& flags) {
-  command.add_option("--group-by", flags.group_by, "Split rows further, as in shape,rank")
+void AddPeakFlags(CLI::App& command, ReadingFlags& flags) {
+  const CLI::Validator positive = CLI::Range(1e-6, 1e12).description("");
+  command.add_option("--gpu", flags.gpu, "Take the roofline's peaks from this part, as in H100")
+      ->type_name("NAME");
+  command.add_option("--peak-tflops", flags.peak_tflops, "Or give the peak arithmetic rate")
+      ->check(positive)
+      ->type_name("N");
+  command.add_option("--peak-gbps", flags.peak_gbps, "And the peak memory bandwidth, in GB/s")
+      ->check(positive)
+      ->type_name("N");
+}
+
+void AddDiffFlags(CLI::App& command, DiffFlags& flags) {
+  command.add_option("BEFORE", flags.before, "A trace, or a folder with one run")
+      ->required()
+      ->type_name("");
+  command.add_option("AFTER", flags.after, "Likewise")->required()->type_name("");
+  command.add_option("--measure", flags.measure, "Default: device if both runs have device work")
+      ->type_name("host|device");
+  command
+      .add_option("--fail-over", flags.fail_over,
+                  "Exit with 3 if the median step grew by more than this, and more than its spread")
+      ->check(CLI::Range(0.0, 1e9).description(""))
+      ->type_name("PERCENT");
+}
+
+void AddTableFlags(CLI::App& command, TableFlags& flags, const char* grouping_help) {
+  command.add_option("--group-by", flags.group_by, grouping_help)
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("LIST");
@@ -58,7 +88,7 @@ ExitCode Dispatch(int argc, char** argv) {
   ReadingFlags flags;
   TableFlags table_flags;
 
-  CLI::App& summary = *app.add_subcommand("summary", "What is slow, on one screen");
+  CLI::App& summary = *app.add_subcommand("summary", "What is slow, and why");
   summary.add_option("PATH", flags.paths, kPathHelp)->required()->type_name("");
   AddReadingFlags(summary, flags);
 
@@ -68,7 +98,14 @@ ExitCode Dispatch(int argc, char** argv) {
   report.add_option("TABLE", table, "Such as ops, kernels or steps")->type_name("");
   report.add_option("PATH", flags.paths, kPathHelp)->type_name("");
   AddReadingFlags(report, flags);
-  AddTableFlags(report, table_flags);
+  AddTableFlags(report, table_flags, "Split rows further, as in shape,rank");
+  AddPeakFlags(report, flags);
+
+  CLI::App& diff = *app.add_subcommand("diff", "What changed between two runs");
+  DiffFlags diff_flags;
+  AddDiffFlags(diff, diff_flags);
+  AddReadingFlags(diff, flags);
+  AddTableFlags(diff, table_flags, "Compare by op (the default), shape, kernel or module");
 
   try {
     app.parse(argc, argv);
@@ -81,6 +118,7 @@ ExitCode Dispatch(int argc, char** argv) {
   }
   if (summary.parsed()) return RunSummary(flags);
   if (report.parsed()) return RunReport(table, flags, table_flags);
+  if (diff.parsed()) return RunDiff(diff_flags, flags, table_flags);
   std::cerr << app.help();
   return kWrongUsage;
 }

@@ -1,9 +1,10 @@
 #include "cli/reading.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 
+#include "analysis/roofline/peaks.h"
 #include "base/parallel.h"
 #include "base/units.h"
 #include "cli/console.h"
@@ -29,7 +30,12 @@ std::vector<const Digest*> PartialTraces(const Loaded& loaded, const Query& quer
 }  // namespace
 
 Query QueryFrom(const ReadingFlags& flags, const TableFlags& table_flags) {
-  return {Selection::Parse(flags.ranks), Selection::Parse(flags.steps), table_flags.group_by};
+  Query query{Selection::Parse(flags.ranks), Selection::Parse(flags.steps), table_flags.group_by,
+              flags.step_marker};
+  if (!flags.gpu.empty()) query.gpu = FindGpuPart(flags.gpu).name;
+  if (flags.peak_tflops) query.peak_flops = *flags.peak_tflops * 1e12;
+  if (flags.peak_gbps) query.peak_bandwidth = *flags.peak_gbps * 1e9;
+  return query;
 }
 
 Loaded LoadForCommand(const ReadingFlags& flags, const Query& query,

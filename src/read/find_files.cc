@@ -1,6 +1,6 @@
 #include "read/find_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

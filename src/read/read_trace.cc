@@ -1,6 +1,6 @@
 #include "read/read_trace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/parallel.h"
 #include "read/model/builder.h"

@@ -1,6 +1,6 @@
 #include "trace/args.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

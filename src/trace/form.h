@@ -53,6 +53,7 @@ enum class Role : std::uint8_t {
   kStepMark,
   kOptimizerStep,
   kDataLoading,
+  kCompile,
   kCollectiveCall,   // An operator that asks for a collective.
   kCollectiveRange,  // The host's part of a collective that runs on the device.
   kHostCollective,   // A collective that runs on a host thread, beside the calls there.

@@ -93,4 +93,14 @@ bool NameSuggestsMatrixCores(std::string_view name) {
                       "mfma", "xdl", "_mi4x4", "_mi16x16", "_mi32x32", "_gtcx"});
 }
 
+bool NameSuggestsPlainProduct(std::string_view name) {
+  const std::string lower = Lowercase(name);
+  const bool is_plain_rocblas =
+      lower.starts_with("cijk_") && ContainsAny(lower, {"_sb_", "_s_b_", "_s_mt"});
+  return !NameSuggestsMatrixCores(name) &&
+         (is_plain_rocblas ||
+          ContainsAny(lower, {"sgemm", "scudnn", "_ffma", "cudnn::cnn::wgrad_alg",
+                              "cudnn::detail::dgrad_engine", "cudnn::detail::wgrad_alg"}));
+}
+
 }  // namespace stepscope

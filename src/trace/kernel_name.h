@@ -16,4 +16,7 @@ namespace stepscope {
 // A guess: no trace says which units a kernel used.
 [[nodiscard]] bool NameSuggestsMatrixCores(std::string_view name);
 
+// Likewise, for a float32 matrix product or convolution that is known not to use them.
+[[nodiscard]] bool NameSuggestsPlainProduct(std::string_view name);
+
 }  // namespace stepscope

@@ -86,6 +86,7 @@ struct Trace {
   [[nodiscard]] Role RoleOf(EventId event) const { return FormOf(event).role; }
   [[nodiscard]] std::string_view Name(EventId event) const { return strings[FormOf(event).name]; }
   [[nodiscard]] const Track& TrackOf(EventId event) const { return tracks[FormOf(event).track]; }
+  [[nodiscard]] TrackId TrackIdOf(EventId event) const { return FormOf(event).track; }
   [[nodiscard]] Nanos End(EventId event) const { return start[event] + duration[event]; }
   [[nodiscard]] Interval Span(EventId event) const { return {start[event], End(event)}; }
   [[nodiscard]] std::span<const Arg> ArgsOf(const Form& of) const {

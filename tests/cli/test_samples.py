@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from conftest import DATA
 
-GROUPS = {"read"}
 BOUNDS = {
     "min": operator.ge,
     "max": operator.le,
@@ -46,8 +45,6 @@ def assert_check(check, rows):
 def test_sample(stepscope, path):
     rows_of = functools.cache(lambda *args: stepscope.rows(*args, cwd=path.parent))
     for check in json.loads(path.read_text(encoding="utf-8"))["checks"]:
-        if check["group"] not in GROUPS:
-            continue
         if "refused" in check:
             result = stepscope.run(*check["args"], cwd=path.parent)
             assert result.returncode == 1

@@ -64,9 +64,8 @@ Strings Dump(const Trace& trace) {
 
 Strings DefectKinds(const Trace& trace) {
   Strings kinds;
-  for (const Defect& defect : trace.info.defects) {
-    if (defect.kind != "no_step_marks") kinds.push_back(defect.kind);
-  }
+  kinds.reserve(trace.info.defects.size());
+  for (const Defect& defect : trace.info.defects) kinds.push_back(defect.kind);
   return kinds;
 }
 

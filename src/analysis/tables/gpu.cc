@@ -8,7 +8,9 @@ void FromDigest(const Digest& digest, Table& table) {
     const Nanos span = time.span.Length();
     table.AddRow({time.device, TextOrNull(digest.info.FindDevice(time.device)->name), span,
                   time.busy, span - time.busy, time.compute, time.comm, time.exposed_comm,
-                  time.memcpy, time.exposed_memcpy});
+                  time.memcpy, time.exposed_memcpy,
+                  RatioOrNull(time.comm - time.exposed_comm, time.comm), time.utilization,
+                  time.sm_efficiency, time.occupancy, time.matrix_core_share});
   }
 }
 
@@ -35,10 +37,24 @@ TableSpec GpuTable() {
               Field("exposed_memcpy_ns", Unit::kDuration,
                     "The part of that with nothing else beside it.")
                   .Detail(),
+              Field("comm_overlap", Unit::kShare,
+                    "The share of communication with computation beside it.")
+                  .Detail(),
+              {"utilization", Unit::kShare,
+               "The share of the time from the first step's start to the last one's end in which a "
+               "kernel runs."},
+              Field("sm_efficiency", Unit::kShare,
+                    "Likewise, with each instant weighted by the share of multiprocessors that "
+                    "have a block. Null without launch settings.")
+                  .Detail(),
+              Field("occupancy", Unit::kShare,
+                    "The profiler's estimate, weighted by kernel time. NVIDIA only.")
+                  .Detail(),
+              Field("matrix_cores_guess", Unit::kShare,
+                    "The share of kernel time whose names suggest tensor or matrix cores.")
+                  .Detail(),
           },
-      .if_empty =
-          "No device work was recorded. For a GPU job, add ProfilerActivity.CUDA or XPU to the "
-          "profiler's activities.",
+      .if_empty = kNoDeviceWork,
       .from_digest = FromDigest,
   };
 }

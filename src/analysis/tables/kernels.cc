@@ -1,7 +1,7 @@
 #include <map>
 #include <tuple>
 
-#include "analysis/launch_settings.h"
+#include "analysis/device/launch_settings.h"
 #include "analysis/table_spec.h"
 #include "trace/kernel_name.h"
 
@@ -12,6 +12,7 @@ struct Sum {
   // Kernels share a sum if they share their form and these.
   FormId launch_form;
   StringId op_name;
+  StringId annotation;
   Work example;
   std::int64_t calls = 0;
   Nanos total = 0;
@@ -27,16 +28,25 @@ void AddRow(const Trace& trace, const Sum& sum, Table& table) {
   };
   const bool is_comm = sum.example.work_class == WorkClass::kComm;
   table.AddRow({trace.Name(kernel), sum.calls, sum.total, sum.min, sum.max,
-                trace.NameIfAny(trace.op[kernel]), is_comm,
-                !is_comm && NameSuggestsMatrixCores(trace.Name(kernel)), settings.grid,
+                trace.NameIfAny(trace.op[kernel]), TextOrNull(trace.strings[sum.annotation]),
+                is_comm, !is_comm && NameSuggestsMatrixCores(trace.Name(kernel)), settings.grid,
                 settings.block, settings.registers, settings.shared_memory,
                 weighted(settings.blocks_per_sm), settings.blocks_per_sm ? sum.total : 0,
                 weighted(settings.occupancy), settings.occupancy ? sum.total : 0});
 }
 
+// The innermost around a launch, other than the step's mark.
+StringId AnnotationAround(const Trace& trace, EventId call) {
+  while (call != kNoEvent &&
+         (trace.KindOf(call) != Kind::kAnnotation || trace.RoleOf(call) == Role::kStepMark))
+    call = trace.parent[call];
+  return call == kNoEvent ? 0 : trace.FormOf(call).name;
+}
+
 void Gather(const Facts& facts, Table& table) {
+  const bool by_annotation = facts.query.GroupsBy("annotation");
   const Trace& trace = facts.trace;
-  std::map<std::tuple<FormId, FormId, StringId, WorkClass>, Sum> sums;
+  std::map<std::tuple<FormId, FormId, StringId, StringId, WorkClass>, Sum> sums;
   std::vector<Sum*> latest(trace.forms.size());  // Spares nearly every lookup.
   for (const Work work : trace.work) {
     const EventId kernel = work.event;
@@ -45,13 +55,15 @@ void Gather(const Facts& facts, Table& table) {
         trace.parent[kernel] == kNoEvent ? kNoEvent : trace.form[trace.parent[kernel]];
     const StringId op_name =
         trace.op[kernel] == kNoEvent ? kNoEvent : trace.FormOf(trace.op[kernel]).name;
+    const StringId annotation = by_annotation ? AnnotationAround(trace, trace.parent[kernel]) : 0;
     const Nanos duration = trace.duration[kernel];
     Sum*& sum = latest[trace.form[kernel]];
     if (sum == nullptr || sum->launch_form != launch_form || sum->op_name != op_name ||
-        sum->example.work_class != work.work_class) {
-      sum = &sums.try_emplace({trace.form[kernel], launch_form, op_name, work.work_class},
-                              Sum{launch_form, op_name, work, 0, 0, duration, duration})
-                 .first->second;
+        sum->annotation != annotation || sum->example.work_class != work.work_class) {
+      sum =
+          &sums.try_emplace({trace.form[kernel], launch_form, op_name, annotation, work.work_class},
+                            Sum{launch_form, op_name, annotation, work, 0, 0, duration, duration})
+               .first->second;
     }
     ++sum->calls;
     sum->total += duration;
@@ -83,6 +95,9 @@ TableSpec KernelsTable() {
                     "The operator that launched most of its time. Group by op to see each.")
                   .Heaviest("total_ns")
                   .By("op"),
+              Field("annotation", Unit::kText,
+                    "Only when grouped by annotation: the innermost around the launch.")
+                  .By("annotation"),
               Field("is_comm", Unit::kFlag,
                     "Whether it is communication: by its arguments, its name, or the collective "
                     "that launched it.",
@@ -121,9 +136,7 @@ TableSpec KernelsTable() {
                   .Ratio("weighted_occupancy", "time_with_occupancy"),
           },
       .order = {"total_ns"},
-      .if_empty =
-          "No kernels were recorded. For a GPU job, add ProfilerActivity.CUDA or XPU to the "
-          "profiler's activities.",
+      .if_empty = kNoDeviceWork,
       .gather = Gather,
   };
 }

@@ -1,8 +1,8 @@
 #include <functional>
 #include <map>
 
-#include "analysis/call_times.h"
-#include "analysis/stacks.h"
+#include "analysis/host/call_times.h"
+#include "analysis/host/stacks.h"
 #include "analysis/table_spec.h"
 #include "base/text.h"
 #include "trace/args.h"

@@ -10,6 +10,7 @@ void FromDigest(const Digest& digest, Table& table) {
                              step.host.start,   step.host.Length(),
                              step.span.Length()};
     row.insert(row.end(), step.parts.begin(), step.parts.end());
+    row.emplace_back(step.wait);
     table.AddRow(row);
   }
 }
@@ -23,7 +24,7 @@ TableSpec StepsTable() {
       .fields =
           {
               {"step", Unit::kId, "The mark's number. Inferred steps count from 0 in each file."},
-              Field("is_inferred", Unit::kFlag, "True if the trace has no step marks.").Detail(),
+              Field("is_inferred", Unit::kFlag, "True unless it is a ProfilerStep mark.").Detail(),
               {"is_cut", Unit::kFlag,
                "True if recording or the file ended before the step did. Such steps are left out "
                "of means."},
@@ -40,6 +41,10 @@ TableSpec StepsTable() {
   };
   for (const PartInfo& part : kParts)
     spec.fields.emplace_back(part.column, Unit::kDuration, part.description);
+  spec.fields.push_back(
+      Field("wait_ns", Unit::kDuration,
+            "Not one of the parts: the union of its waits for other ranks in collectives.")
+          .Detail());
   return spec;
 }
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 
@@ -104,12 +104,7 @@ void CheckCopySizes(Trace& trace) {
 }
 
 void CheckSteps(Trace& trace) {
-  if (trace.step_marks.empty()) {
-    Report(trace, "no_step_marks", Severity::kNote, 1,
-           "The trace has no ProfilerStep marks. To get them, give torch.profiler a schedule and "
-           "call its step() after each iteration.");
-    return;
-  }
+  if (trace.step_marks.empty()) return;
   const Nanos first_step = trace.start[trace.step_marks[0]];
   const std::int64_t warm_up = std::ranges::count_if(trace.work, [&](Work work) {
     const EventId launch = trace.parent[work.event];

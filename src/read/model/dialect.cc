@@ -45,6 +45,10 @@ Role CallRole(std::string_view name, Kind kind) {
   if (name.starts_with("Optimizer.step#")) return Role::kOptimizerStep;
   if (StartsWithAny(name, {"enumerate(DataLoader)#", "enumerate(DataPipe)#"}))
     return Role::kDataLoading;
+  if (IsAnyOf(name, {"entire_frame_compile", "backend_compile"}) ||
+      name.ends_with("(dynamo_timed)"))
+    return Role::kCompile;
+  if (name.starts_with("[pl][module]")) return Role::kModule;
   if (Contains(name, "::")) {
     const bool asks =
         name.starts_with("c10d::") ||

@@ -1,6 +1,6 @@
 #include "read/scan/damage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "trace/trace.h"
+
+namespace stepscope {
+
+// A stream's queue holds the work whose launch has begun and which has not started yet.
+struct QueueChange {
+  Nanos time;
+  std::int32_t depth;  // From then on.
+  EventId event;
+  bool is_launch;
+};
+
+// In time order. At one instant, starts come before the launches of other work.
+[[nodiscard]] BigVector<QueueChange> QueueOf(const Trace& trace, const Track& stream);
+
+}  // namespace stepscope

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/trace.h"
+
+namespace stepscope {
+
+// The tree of a trace's nn.Modules. Node 0 stands for what is outside all of them.
+class Modules {
+ public:
+  struct Node {
+    std::uint32_t parent = 0;
+    std::uint32_t depth = 0;
+    std::string_view name;
+  };
+  struct Call {
+    EventId event = kNoEvent;
+    std::uint32_t node = 0;
+    std::uint32_t caller = kNoEvent;  // Among the same thread's calls.
+  };
+  struct Owner {
+    std::uint32_t node = 0;
+    bool is_backward = false;
+  };
+
+  explicit Modules(const Trace& trace);
+
+  [[nodiscard]] bool empty() const { return nodes_.size() == 1; }
+  // Parents come first.
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] const std::vector<Call>& CallsOn(TrackId thread) const { return calls_[thread]; }
+
+  // The module in which a host event starts. In the backward pass, the one whose forward operator
+  // it differentiates.
+  [[nodiscard]] Owner OwnerOf(EventId event) const;
+  // Names joined by slashes, outermost first. Empty for node 0.
+  [[nodiscard]] std::string Path(std::uint32_t node) const;
+
+ private:
+  [[nodiscard]] std::uint32_t Around(EventId event) const;
+
+  const Trace& trace_;
+  std::vector<Node> nodes_{1};
+  std::vector<std::vector<Call>> calls_;  // By thread, then start.
+};
+
+}  // namespace stepscope

@@ -1,0 +1,75 @@
+#include "analysis/host/places.h"
+
+#include "analysis/host/threads.h"
+#include "base/text.h"
+
+namespace stepscope {
+namespace {
+
+// PyTorch strips the import path from file names, so libraries are known by their first part.
+bool NamesUserCode(std::string_view frame) {
+  if (!Contains(frame, "): ") || StartsWithAny(frame, {"<built-in", "<frozen", "<string>"}))
+    return false;
+  if (Contains(frame, "/torch/") ||
+      (Contains(frame, "/lib/python") && !Contains(frame, "-packages/")))
+    return false;
+  return !StartsWithAny(
+      frame, {"torch/", "triton/", "multiprocessing/", "concurrent/", "asyncio/", "logging/",
+              "collections/", "threading.py", "queue.py", "selectors.py", "contextlib.py",
+              "functools.py", "typing.py", "runpy.py", "enum.py", "abc.py", "copy.py", "os.py"});
+}
+
+Nanos Middle(Interval span) { return span.start + span.Length() / 2; }
+
+}  // namespace
+
+std::string Place::Text() const {
+  if (op.empty()) return line.empty() ? "Python code outside any operator" : std::string(line);
+  return line.empty() ? std::string(op) : std::string(op) + " in " + std::string(line);
+}
+
+Places::Places(const Facts& facts) : facts_(facts), trace_(facts.trace) {
+  for (const Form& form : trace_.forms)
+    is_user_code_.push_back(form.kind == Kind::kPythonCall &&
+                            NamesUserCode(trace_.strings[form.name]));
+}
+
+std::string_view Places::LineAt(TrackId thread, Nanos instant) const {
+  EventId frame = trace_.InnermostAt(trace_.tracks[thread].frames, instant);
+  while (frame != kNoEvent && !IsUserCode(frame)) frame = trace_.parent[frame];
+  return trace_.NameIfAny(frame).value_or("");
+}
+
+Place Places::Of(EventId call) const {
+  const TrackId thread = trace_.TrackIdOf(call);
+  const Nanos start = trace_.start[call];
+  const auto outermost = facts_.Shared<HostThreads>().OutermostTouching(thread, {start, start + 1});
+  return {trace_.Name(outermost.empty() ? call : outermost[0]), LineAt(thread, start)};
+}
+
+Place Places::Between(TrackId thread, Nanos instant) const {
+  const EventId call = trace_.InnermostAt(trace_.tracks[thread].calls, instant);
+  const bool is_named = call != kNoEvent && trace_.RoleOf(call) != Role::kStepMark &&
+                        trace_.RoleOf(call) != Role::kHostCollective;
+  return {is_named ? trace_.Name(call) : "", LineAt(thread, instant)};
+}
+
+void Places::Split(TrackId thread, Interval window, const Visit& visit) const {
+  const auto& threads = facts_.Shared<HostThreads>();
+  const TrackId own = facts_.steps[0].thread;
+  const auto between = [&](Interval span) {
+    if (span.Length() <= 0) return;
+    if (thread != own && threads.IsStepping(thread)) return Split(own, span, visit);
+    visit(Between(thread, Middle(span)), span);
+  };
+  Nanos cursor = window.start;
+  for (const EventId call : threads.OutermostTouching(thread, window)) {
+    const Interval span = trace_.Span(call).Within(window);
+    between({cursor, span.start});
+    if (span.Length() > 0) visit({trace_.Name(call), LineAt(thread, Middle(span))}, span);
+    cursor = span.end;
+  }
+  between({cursor, window.end});
+}
+
+}  // namespace stepscope

@@ -1,0 +1,55 @@
+#include "analysis/host/stacks.h"
+
+#include "base/text.h"
+
+namespace stepscope {
+namespace {
+
+// Built-in methods are named with their object's address, which differs between calls and ranks.
+std::string_view WithoutAddress(std::string_view name) {
+  return name.substr(0, name.find(" at 0x"));
+}
+
+}  // namespace
+
+Stacks::Stacks(const Trace& trace) : trace_(trace) {
+  if (trace.info.Count(Kind::kPythonCall) == 0) return;
+  of_frame_.resize(trace.size());
+  std::unordered_map<std::string_view, StringId> spellings;
+  std::vector<StringId> name_of_form(trace.forms.size());
+  for (std::size_t form = 0; form < trace.forms.size(); ++form) {
+    const StringId name = trace.forms[form].name;
+    if (trace.forms[form].kind == Kind::kPythonCall)
+      name_of_form[form] =
+          spellings.try_emplace(WithoutAddress(trace.strings[name]), name).first->second;
+  }
+  std::unordered_map<std::uint64_t, std::uint32_t> children;
+  for (const Track& track : trace.tracks) {
+    for (const EventId frame : track.frames) {
+      const std::uint32_t parent = OfFrame(trace.parent[frame]);
+      const StringId name = name_of_form[trace.form[frame]];
+      const auto [child, is_new] =
+          children.try_emplace(std::uint64_t{parent} << 32 | name, nodes_.size());
+      if (is_new) nodes_.push_back({parent, name, nodes_[parent].depth + 1});
+      of_frame_[frame] = child->second;
+    }
+  }
+}
+
+std::string Stacks::Name(std::uint32_t stack) const {
+  const std::string_view spelling = trace_.strings[nodes_[stack].name];
+  const std::string name(WithoutAddress(spelling));
+  return name.size() < spelling.size() && spelling.ends_with('>') ? name + '>' : name;
+}
+
+std::string Stacks::Text(std::uint32_t stack) const {
+  constexpr std::size_t kMostFrames = 200;
+  std::vector<std::string> frames;
+  for (; stack != 0 && frames.size() < kMostFrames; stack = nodes_[stack].parent)
+    frames.push_back(Name(stack));
+  if (stack != 0) frames.emplace_back("...");
+  std::ranges::reverse(frames);
+  return Join(frames, ";");
+}
+
+}  // namespace stepscope

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/facts.h"
+
+namespace stepscope {
+
+enum class Activity : std::uint8_t {
+  kHostCall,    // Self time of an operator, annotation or runtime call. The mark has no name.
+  kUserCode,    // Time in a Python function of the user's, less that in others that it calls.
+  kDeviceWork,  // Computation and copies, by the operator that launched them.
+  kLoading,     // All time in data loaders.
+  kCompiling,   // All time in torch.compile.
+};
+
+struct TimeSpent {
+  Activity activity = Activity::kHostCall;
+  StringId name = 0;
+  Nanos time = 0;
+};
+
+// The few largest uses of a step's time, enough to say later why one step or rank was slower than
+// the others. Waiting is left out, since it is an effect.
+using StepProfile = std::vector<TimeSpent>;
+
+// For each of the trace's steps. Names are in the trace's pool.
+[[nodiscard]] std::vector<StepProfile> ProfileSteps(const Facts& facts);
+
+}  // namespace stepscope

@@ -1,0 +1,70 @@
+#include "analysis/roofline/modelled_calls.h"
+
+#include <unordered_map>
+
+#include "analysis/device/launch_settings.h"
+#include "analysis/roofline/peaks.h"
+#include "base/text.h"
+
+namespace stepscope {
+namespace {
+
+struct Kernels {
+  Nanos time = 0;
+  Nanos end = 0;
+  bool on_matrix_cores = false;
+  bool crosses_bus = false;
+};
+
+}  // namespace
+
+void ForEachModelledCall(const Facts& facts,
+                         const std::function<void(const ModelledCall&)>& visit) {
+  const Trace& trace = facts.trace;
+  std::vector<std::optional<WorkModel>> models;
+  models.reserve(trace.forms.size());
+  for (const Form& form : trace.forms)
+    models.push_back(form.kind == Kind::kOperator
+                         ? ModelWork(trace.strings[form.name], InputsOf(trace, form))
+                         : std::nullopt);
+  const auto outermost_modelled = [&](EventId op) {
+    EventId found = kNoEvent;
+    for (; op != kNoEvent; op = trace.op[op]) found = models[trace.form[op]] ? op : found;
+    return found;
+  };
+
+  std::unordered_map<EventId, Kernels> launched;
+  for (const Work work : trace.work) {
+    const EventId call = outermost_modelled(trace.op[work.event]);
+    if (call == kNoEvent) continue;
+    const Interval span = trace.Span(work.event);
+    Kernels& kernels = launched.try_emplace(call, Kernels{.end = span.start}).first->second;
+    kernels.time += std::max<Nanos>(0, span.end - std::max(span.start, kernels.end));
+    kernels.end = std::max(kernels.end, span.end);
+    kernels.on_matrix_cores =
+        kernels.on_matrix_cores || facts.Shared<KernelTraits>()(work.event).matrix_cores;
+    kernels.crosses_bus = kernels.crosses_bus || (trace.KindOf(work.event) == Kind::kMemcpy &&
+                                                  !Contains(trace.Name(work.event), "DtoD"));
+  }
+
+  const Peaks peaks(trace.info, facts.query);
+  for (const Track& track : trace.tracks) {
+    for (const EventId call : track.calls) {
+      const std::optional<WorkModel>& work = models[trace.form[call]];
+      if (!work || !facts.IsChosen(call)) continue;
+      const auto found = launched.find(call);
+      const bool on_host =
+          trace.work.empty() && trace.lost_launches.empty() && outermost_modelled(call) == call;
+      if (!on_host && (found == launched.end() || found->second.crosses_bus)) continue;
+      const Kernels kernels = on_host ? Kernels{trace.duration[call]} : found->second;
+      // Only float32 has a choice of units.
+      const auto flops = peaks.Flops(
+          work->dtype, work->IsDense() && (work->dtype != "float32" || kernels.on_matrix_cores));
+      const auto bandwidth = peaks.Bandwidth();
+      visit({call, &*work, kernels.time, flops ? std::optional(work->flops / *flops) : std::nullopt,
+             bandwidth ? std::optional(work->bytes / *bandwidth) : std::nullopt});
+    }
+  }
+}
+
+}  // namespace stepscope

@@ -1,0 +1,25 @@
+#include "analysis/roofline/work_model.h"
+
+#include <cmath>
+
+namespace stepscope {
+
+double BytesOf(std::span<const Input> inputs) {
+  double bytes = 0;
+  for (const Input& input : inputs) bytes += input.Bytes();
+  return bytes;
+}
+
+std::optional<WorkModel> ModelWork(std::string_view name, std::span<const Input> inputs) {
+  constexpr std::string_view kPrefix = "aten::";
+  if (!name.starts_with(kPrefix) || inputs.empty() || !inputs[0].dtype) return std::nullopt;
+  name.remove_prefix(kPrefix.size());
+  std::optional<WorkModel> model = ModelDenseWork(name, inputs);
+  if (!model) model = ModelVectorWork(name, inputs);
+  if (!model || !std::isfinite(model->flops) || model->flops < 0 || !WholeBytes(model->bytes))
+    return std::nullopt;
+  if (model->dtype.empty()) model->dtype = inputs[0].dtype->name;
+  return model;
+}
+
+}  // namespace stepscope

@@ -1,0 +1,50 @@
+#include <fmt/format.h>
+
+#include "analysis/diff/comparison.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/console.h"
+#include "cli/reading.h"
+
+namespace stepscope {
+namespace {
+
+Loaded LoadOneRun(ReadingFlags flags, const std::string& path, const Query& query) {
+  const TableSpec* totals = &StepTotalsTable();
+  flags.paths = {path};
+  Loaded loaded = LoadForCommand(flags, query, {&totals, 1});
+  if (loaded.runs.size() > 1)
+    throw Error(fmt::format("{} holds {} runs. Name the folder of one, such as {}.", path,
+                            loaded.runs.size(), loaded.runs[0].name));
+  WarnOfLosses(loaded, query);
+  return loaded;
+}
+
+}  // namespace
+
+ExitCode RunDiff(const DiffFlags& diff_flags, const ReadingFlags& flags,
+                 const TableFlags& table_flags) {
+  const Query query = QueryFrom(flags, table_flags);
+  CheckComparison(query, diff_flags.measure);
+  Table empty(ComparisonColumns());
+  Arrange(empty, table_flags);
+
+  const Loaded before = LoadOneRun(flags, diff_flags.before, query);
+  const Loaded after = LoadOneRun(flags, diff_flags.after, query);
+  Comparison comparison = Compare(before.runs[0], after.runs[0], query, diff_flags.measure);
+  Arrange(comparison.rows, table_flags);
+  if (flags.format == "text") Print(Wrap(comparison.Headline(), 0, OutputTerminal().width) + '\n');
+  PrintTable(std::move(comparison.rows), flags, table_flags.limit);
+  if (diff_flags.fail_over && comparison.GrewOver(*diff_flags.fail_over / 100)) {
+    FlushOutput();
+    Complain("fail-over",
+             fmt::format("The median step grew by {:.1f}%, more than the {}% allowed.",
+                         100 * Share(comparison.after.median - comparison.before.median,
+                                     comparison.before.median),
+                         *diff_flags.fail_over));
+    return kGateTripped;
+  }
+  return Verdict(before, query, flags) == kDone ? Verdict(after, query, flags) : kGateTripped;
+}
+
+}  // namespace stepscope
