@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "analysis/findings/idle_losses.h"
 #include "analysis/findings/kinds.h"
+#include "analysis/host/stacks.h"
 #include "analysis/table_spec.h"
 #include "base/parallel.h"
 #include "base/units.h"
@@ -49,8 +51,10 @@ void KeepChosenSteps(const Query& query, Digest& digest) {
 void AddProfiles(const Facts& facts, Digest& digest) {
   digest.profiles = ProfileSteps(facts);
   for (StepProfile& profile : digest.profiles) {
-    for (TimeSpent& spent : profile)
-      spent.name = digest.profile_names.Intern(facts.trace.strings[spent.name]);
+    for (TimeSpent& spent : profile) {
+      for (StringId* name : {&spent.name, &spent.caller})
+        *name = digest.profile_names.Intern(WithoutAddress(facts.trace.strings[*name]));
+    }
   }
 }
 
@@ -69,7 +73,11 @@ Digest MakeDigest(const Trace& trace, const Query& query, std::span<const TableS
 
   std::vector<std::function<void()>> tasks;
   if (std::ranges::any_of(tables, &TableSpec::needs_diagnosis)) {
-    tasks.emplace_back([&] { digest.symptoms = ObserveSymptoms(facts); });
+    tasks.emplace_back([&] {
+      digest.symptoms = ObserveSymptoms(facts);
+      for (std::size_t step = 0; step < digest.steps.size(); ++step)
+        digest.steps[step].starved_comm = facts.Shared<IdleLosses>().during_comm.by_step()[step];
+    });
     tasks.emplace_back([&] { AddProfiles(facts, digest); });
   }
   for (const TableSpec* spec : tables) {

@@ -1,5 +1,6 @@
 #include "analysis/device/critical_path.h"
 
+#include "analysis/device/queues.h"
 #include "analysis/host/threads.h"
 #include "base/sort.h"
 
@@ -65,7 +66,6 @@ class PathFinder {
   // The work that held back `event`, or none if its launch did. Few traces record which events a
   // stream waited for, so a long delay is put down to the work elsewhere that ended last in it.
   [[nodiscard]] EventId Predecessor(EventId event) const {
-    constexpr Nanos kUsualLatency = 15 * kMicrosecond;
     const Nanos start = trace_.start[event];
     const EventId launch = trace_.parent[event];
     const std::span<const EventId> earlier =
@@ -76,7 +76,7 @@ class PathFinder {
     if (!earlier.empty() && trace_.End(earlier.back()) >= ready)
       ready = trace_.End(holder = earlier.back());
     const EventId other =
-        start - ready > kUsualLatency ? LastEndingBy(work_by_end_, start) : kNoEvent;
+        start - ready > kUsualLaunchLatency ? LastEndingBy(work_by_end_, start) : kNoEvent;
     return other != kNoEvent && trace_.End(other) > ready && trace_.start[other] < start ? other
                                                                                          : holder;
   }

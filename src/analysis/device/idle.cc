@@ -15,9 +15,18 @@ struct Stall {
 };
 
 // Disjoint, by start.
-BigVector<Stall> FindStalls(const HostThreads& threads) {
+BigVector<Stall> FindStalls(const Facts& facts, IdleScope scope) {
+  const Trace& trace = facts.trace;
+  const auto& threads = facts.Shared<HostThreads>();
   BigVector<Stall> stalls;
   IntervalSet taken;
+  // A host that is blocked behind a collective is not late.
+  for (const Sync sync : trace.syncs) {
+    if (scope == IdleScope::kSteps && sync.awaited != kNoEvent &&
+        threads.IsStepping(trace.TrackIdOf(sync.call)))
+      taken.Add(trace.Span(sync.call).Within({trace.start[sync.call], trace.End(sync.awaited)}));
+  }
+  for (const Interval span : taken.intervals()) stalls.push_back({span, IdleCause::kQueued});
   for (const auto& [role, cause] : {std::pair(Role::kDataLoading, IdleCause::kDataLoading),
                                     std::pair(Role::kCompile, IdleCause::kCompile),
                                     std::pair(Role::kDeviceAllocation, IdleCause::kAllocation),
@@ -78,10 +87,10 @@ class LostLead {
 
 class GapExplainer {
  public:
-  GapExplainer(const Facts& facts, const std::function<void(const Idle&)>& visit)
+  GapExplainer(const Facts& facts, IdleScope scope, const std::function<void(const Idle&)>& visit)
       : facts_(facts),
         visit_(visit),
-        stalls_(FindStalls(facts.Shared<HostThreads>())),
+        stalls_(FindStalls(facts, scope)),
         stall_(stalls_.begin()),
         lost_lead_(facts) {}
 
@@ -132,21 +141,22 @@ class GapExplainer {
 
 }  // namespace
 
-void ForEachIdle(const Facts& facts, std::int64_t device, IdleWindow window,
+void ForEachIdle(const Facts& facts, std::int64_t device, IdleScope scope,
                  const std::function<void(const Idle&)>& visit) {
   const Trace& trace = facts.trace;
-  GapExplainer explainer(facts, visit);
+  GapExplainer explainer(facts, scope, visit);
   std::optional<Nanos> busy_until;
-  if (window == IdleWindow::kSteps) busy_until = facts.steps[0].span.start;
+  if (scope == IdleScope::kSteps) busy_until = facts.steps[0].span.start;
   for (const Work work : trace.work) {
     if (trace.TrackOf(work.event).device != device) continue;
+    if (scope == IdleScope::kSteps && work.work_class == WorkClass::kComm) continue;
     const Interval span = trace.Span(work.event);
     if (busy_until && span.start > *busy_until)
       explainer.Explain({*busy_until, span.start}, work.event);
     busy_until = std::max(busy_until.value_or(span.end), span.end);
   }
   const Nanos end = facts.steps.back().span.end;
-  if (window == IdleWindow::kSteps && end > *busy_until)
+  if (scope == IdleScope::kSteps && end > *busy_until)
     explainer.Explain({*busy_until, end}, kNoEvent);
 }
 

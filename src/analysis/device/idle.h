@@ -40,13 +40,13 @@ struct Idle {
   const Sync* sync = nullptr;  // For kSync.
 };
 
-enum class IdleWindow : std::uint8_t {
-  kDeviceSpan,  // From the device's first event to its last.
-  kSteps,       // Also before and after them, within the steps.
+enum class IdleScope : std::uint8_t {
+  kDevice,  // Nothing runs, between the device's first event and its last.
+  kSteps,   // Nothing but communication runs, from the first step's start to the last one's end.
 };
 
 // Explains every idle instant of a device exactly once, in time order.
-void ForEachIdle(const Facts& facts, std::int64_t device, IdleWindow window,
+void ForEachIdle(const Facts& facts, std::int64_t device, IdleScope scope,
                  const std::function<void(const Idle&)>& visit);
 
 // Shares out a stretch among the places that are to blame for it.

@@ -38,8 +38,8 @@ std::optional<Symptom> ObserveBlockingSync(const Facts& facts) {
   }
   return lost.Describe(
       "Blocking calls leave the GPU without work",
-      fmt::format("The host stops to wait for it {} {}. The costliest: {}.",
-                  Counted(std::max<std::int64_t>(1, PerSteadyStep(facts, syncs)), "time"),
+      fmt::format("The host makes {} {}. The costliest: {}.",
+                  Counted(std::max<std::int64_t>(1, PerSteadyStep(facts, syncs)), "such call"),
                   PerStepWords(facts.steps[0]), lost.NameWorst()),
       AdviceFor(lost.Worst().place.op));
 }

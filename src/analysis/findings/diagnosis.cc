@@ -44,7 +44,7 @@ StepRef StepAround(const Digest& digest, Interval where) {
   return {&digest, step == digest.steps.end() ? &digest.steps.back() : &*step};
 }
 
-// One finding for all the ranks that have a symptom, in the words of the one that has it worst.
+// One finding for all the ranks that have a symptom. The one that has it worst sets the pace.
 std::optional<Finding> MergeSymptoms(const SymptomKind& kind, const Rounds& rounds,
                                      const std::function<bool(const Digest&)>& is_eligible) {
   struct Case {
@@ -75,10 +75,9 @@ std::optional<Finding> MergeSymptoms(const SymptomKind& kind, const Rounds& roun
                         return entry.second.lost.Rounded();
                       })->second;
   const Symptom& symptom = *worst.symptom;
-  Mean lost;
-  for (const auto& [worker, own] : cases) lost.Add(own.lost.Rounded());
+
   Finding finding{kind.name, StepAround(*worst.digest, symptom.where), symptom.where, cases.size()};
-  if (!symptom.lost.empty()) finding.lost = lost.Rounded();
+  if (!symptom.lost.empty()) finding.lost = worst.lost.Rounded();
   finding.message = finding.lost ? fmt::format("{} for {}. {}", symptom.what,
                                                rounds.Cost(*finding.lost), symptom.evidence)
                                  : fmt::format("{} {}", symptom.what, symptom.evidence);
@@ -113,8 +112,12 @@ std::vector<Finding> Diagnose(const Run& run, const Query& query) {
       return query.ranks.Holds(digest.info.rank) && !is_counted;
     }));
   }
-  for (Finding& finding : findings)
+  const bool has_one_step =
+      rounds.all.size() == 1 && rounds.all[0].steps[0].step->source != StepSource::kWholeTrace;
+  for (Finding& finding : findings) {
     finding.share = Share(finding.lost.value_or(0), rounds.mean_step);
+    if (has_one_step && finding.lost) finding.message += " This rests on a single step.";
+  }
   std::ranges::stable_sort(findings, std::greater(), &Finding::lost);
   return findings;
 }

@@ -19,12 +19,13 @@ class Excess {
   struct Largest {
     std::string_view name;
     Nanos time = 0;
+    std::string_view caller;
   };
   [[nodiscard]] Largest Of(Activity activity) const {
     Largest largest;
-    for (const auto& [key, time] : times_) {
-      if (key.first == activity && static_cast<Nanos>(time) > largest.time)
-        largest = {key.second, static_cast<Nanos>(time)};
+    for (const auto& [key, sum] : sums_) {
+      const auto time = static_cast<Nanos>(sum.time);
+      if (key.first == activity && time > largest.time) largest = {key.second, time, sum.caller};
     }
     return largest;
   }
@@ -36,13 +37,21 @@ class Excess {
     for (const StepRef ref : steps) {
       on_device_ += weight * static_cast<double>(ref.step->PartTime(Part::kCompute) +
                                                  ref.step->PartTime(Part::kMemcpy));
-      for (const TimeSpent& spent : ref.digest->profiles[ref.index()])
-        times_[{spent.activity, ref.digest->profile_names[spent.name]}] +=
-            weight * static_cast<double>(spent.time);
+      const StringPool& names = ref.digest->profile_names;
+      for (const TimeSpent& spent : ref.digest->profiles[ref.index()]) {
+        Sum& sum =
+            sums_.try_emplace({spent.activity, names[spent.name]}, Sum{0, names[spent.caller]})
+                .first->second;
+        sum.time += weight * static_cast<double>(spent.time);
+      }
     }
   }
 
-  std::map<std::pair<Activity, std::string_view>, double> times_;
+  struct Sum {
+    double time;
+    std::string_view caller;
+  };
+  std::map<std::pair<Activity, std::string_view>, Sum> sums_;
   double on_device_ = 0;
 };
 
@@ -77,7 +86,10 @@ Difference ExplainDifference(std::span<const StepRef> slow, std::span<const Step
             "Check that host's CPU: other processes, pinning and clock speed. If collectives grew "
             "on all ranks, check the network."};
   }
-  const Place place{has_call ? call.name : "", has_code ? code.name : ""};
+  Place place{has_call ? call.name : "", !has_code             ? ""
+                                         : code.caller.empty() ? code.name
+                                                               : code.caller};
+  if (has_code && place.op.empty() && !code.caller.empty()) place.op = code.name;
   return {fmt::format("It spends {} more in {}.",
                       FormatDuration(has_call && !call.name.empty() ? call.time
                                      : has_code                     ? code.time

@@ -34,7 +34,11 @@ std::pair<std::string_view, Exposure> MostExposed(StepRef ref) {
                                    [](const auto& entry) { return entry.second.time; });
 }
 
-std::string AdviceFor(std::string_view name) {
+std::string AdviceFor(std::string_view name, std::int64_t calls) {
+  constexpr std::int64_t kMany = 200;
+  if (calls >= kMany)
+    return "Every call has a fixed cost and makes the ranks wait for each other, so merge small "
+           "tensors into fewer calls.";
   if (name == "all_reduce")
     return "Send less or hide more: for gradients, compress to bfloat16, accumulate under "
            "no_sync(), or tune bucket_cap_mb. If the rate is far below the link's, check the "
@@ -56,7 +60,7 @@ std::optional<Finding> FindExposedComm(const Run& run, const Rounds& rounds) {
     if (round.is_slow) continue;
     least.push_back(
         std::ranges::min(round.steps, {}, [](StepRef ref) { return ref.step->exposed_comm; }));
-    exposed.Add(least.back().step->exposed_comm);
+    exposed.Add(least.back().step->exposed_comm - least.back().step->starved_comm);
   }
   const Nanos lost = exposed.Rounded();
   if (lost < 100 * kMicrosecond || Share(lost, rounds.mean_step) < 0.10) return std::nullopt;
@@ -65,18 +69,20 @@ std::optional<Finding> FindExposedComm(const Run& run, const Rounds& rounds) {
     return std::pair(ref.step->exposed_comm == 0, std::abs(ref.step->exposed_comm - lost));
   });
   const auto [name, exposure] = MostExposed(example);
-  std::string message = fmt::format(
-      "Communication runs with no computation beside it for {}. Most of it is {}, called {}",
-      rounds.Cost(lost), name, Counted(exposure.count, "time"));
+  std::string message =
+      fmt::format("Communication runs with no computation beside it for {}. Most of it is {}: {}",
+                  rounds.Cost(lost), name, Counted(exposure.count, "call"));
   if (exposure.bytes > 0 && exposure.time_with_bytes > 0)
     message +=
-        fmt::format(" for {} at {}", FormatScaled(exposure.bytes, "B"),
+        fmt::format(", moving {} at {}", FormatScaled(exposure.bytes, "B"),
                     FormatScaled(exposure.bytes / Share(exposure.time_with_bytes, kSecond), "B/s"));
   message += '.';
-  if (example.digest->info.world_size > static_cast<std::int64_t>(run.workers))
+  std::string advice = AdviceFor(name, exposure.count);
+  if (example.digest->info.world_size > static_cast<std::int64_t>(run.workers)) {
     message += " Some of it may be waiting for ranks whose traces are missing.";
-  return Finding{"exposed_comm", example, exposure.where, run.workers,
-                 lost,           0,       message,        AdviceFor(name)};
+    advice = "Record all ranks, to rule out a straggler. " + advice;
+  }
+  return Finding{"exposed_comm", example, exposure.where, run.workers, lost, 0, message, advice};
 }
 
 }  // namespace stepscope

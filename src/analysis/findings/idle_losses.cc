@@ -1,8 +1,10 @@
 #include "analysis/findings/idle_losses.h"
 
 #include "analysis/device/idle.h"
+#include "analysis/device/queues.h"
 #include "analysis/host/threads.h"
 #include "base/text.h"
+#include "base/units.h"
 
 namespace stepscope {
 namespace {
@@ -15,6 +17,86 @@ std::int64_t BusiestDevice(const Trace& trace) {
   return std::ranges::max_element(events, {}, [](const auto& entry) { return entry.second; })
       ->first;
 }
+
+class Allotter {
+ public:
+  Allotter(const Facts& facts, IdleLosses& losses)
+      : trace_(facts.trace),
+        places_(facts.Shared<Places>()),
+        losses_(losses),
+        catching_up_(facts),
+        has_steps_(facts.steps[0].source != StepSource::kWholeTrace) {
+    for (const Work work : trace_.work) {
+      if (work.work_class == WorkClass::kComm) comm_.Add(trace_.Span(work.event));
+    }
+  }
+
+  void Allot(const Idle& idle) {
+    if (idle.cause > IdleCause::kLaunch) return;
+    const Nanos beside_comm = comm_.LengthWithin(idle.span);
+    if (beside_comm > 0 && IsHeldByComm(idle)) return;
+    LostTime* lost = ClaimantOf(idle);
+    if (lost == nullptr) return;
+    if (beside_comm > 0)
+      losses_.during_comm.Add(idle.span, {}, Share(beside_comm, idle.span.Length()));
+    if (lost == &losses_.allocation || lost == &losses_.long_gaps) {
+      places_.Split(idle.thread, idle.span,
+                    [&](const Place& place, Interval span) { lost->Add(span, place); });
+    } else {
+      lost->Add(idle.span, place_);
+    }
+  }
+
+  // Later gaps need both a sync and a slow host. If the host would fall behind even without syncs,
+  // it is the one to fix.
+  void Finish() {
+    (losses_.short_gaps.total() * 4 > catching_up_.total() ? losses_.short_gaps : losses_.sync)
+        .Add(catching_up_);
+  }
+
+ private:
+  // Whether an earlier launch would have gained nothing, since the work then had to wait.
+  [[nodiscard]] bool IsHeldByComm(const Idle& idle) const {
+    return idle.next == kNoEvent ||
+           idle.gap.end - trace_.End(trace_.parent[idle.next]) > kUsualLaunchLatency;
+  }
+
+  LostTime* ClaimantOf(const Idle& idle) {
+    place_ = {};
+    if (idle.cause == IdleCause::kDataLoading) return &losses_.data_loading;
+    if (idle.cause == IdleCause::kCompile) return &losses_.compile;
+    if (idle.cause == IdleCause::kHostCollective) return nullptr;
+    // Without steps, a long pause may as well be start-up or a wait for requests.
+    const bool is_long = idle.gap.Length() >= kMillisecond;
+    if (is_long && !has_steps_) return nullptr;
+    if (idle.cause == IdleCause::kAllocation) return &losses_.allocation;
+    // The driver stages a pageable copy before the device sees it.
+    if (idle.cause == IdleCause::kLaunch && IsLargePageableCopy(trace_, idle.next)) {
+      place_ = places_.Of(trace_.parent[idle.next]);
+      return &losses_.pageable;
+    }
+    if (idle.sync != nullptr && std::exchange(sync_, idle.sync) != idle.sync)
+      sync_place_ = places_.Of(sync_->call);
+    const bool follows_sync = sync_ != nullptr && idle.gap.start <= trace_.End(sync_->call);
+    // A short gap that a sync opens is all its doing, even if it blocked only briefly.
+    if (idle.sync == nullptr && (is_long || !follows_sync))
+      return is_long ? &losses_.long_gaps : &losses_.short_gaps;
+    place_ = sync_place_;
+    return !follows_sync                                 ? &catching_up_
+           : IsLargePageableCopy(trace_, sync_->awaited) ? &losses_.pageable
+                                                         : &losses_.sync;
+  }
+
+  const Trace& trace_;
+  const Places& places_;
+  IdleLosses& losses_;
+  LostTime catching_up_;
+  bool has_steps_;
+  IntervalSet comm_;
+  const Sync* sync_ = nullptr;  // The latest that left the device idle.
+  Place sync_place_;
+  Place place_;
+};
 
 }  // namespace
 
@@ -31,49 +113,13 @@ IdleLosses::IdleLosses(const Facts& facts)
       pageable(facts),
       sync(facts),
       short_gaps(facts),
-      long_gaps(facts) {
-  constexpr Nanos kLongGap = kMillisecond;
-  const Trace& trace = facts.trace;
-  if (trace.work.empty()) return;
-  device = BusiestDevice(trace);
-  const auto& places = facts.Shared<Places>();
-  // Without steps, a long pause may as well be start-up or a wait for requests.
-  const bool has_steps = facts.steps[0].source != StepSource::kWholeTrace;
-  std::pair<const Sync*, Place> latest_sync;
-  ForEachIdle(facts, device, has_steps ? IdleWindow::kSteps : IdleWindow::kDeviceSpan,
-              [&](const Idle& idle) {
-                const bool is_long = idle.gap.Length() >= kLongGap;
-                const auto blame = [&](LostTime& lost) {
-                  places.Split(idle.thread, idle.span,
-                               [&](const Place& place, Interval span) { lost.Add(span, place); });
-                };
-                switch (idle.cause) {
-                  case IdleCause::kDataLoading:
-                    return data_loading.Add(idle.span);
-                  case IdleCause::kCompile:
-                    return compile.Add(idle.span);
-                  case IdleCause::kAllocation:
-                    if (has_steps) blame(allocation);
-                    return;
-                  case IdleCause::kSync:
-                    if (is_long && !has_steps) return;
-                    if (latest_sync.first != idle.sync)
-                      latest_sync = {idle.sync, places.Of(idle.sync->call)};
-                    return (IsLargePageableCopy(trace, idle.sync->awaited) ? pageable : sync)
-                        .Add(idle.span, latest_sync.second);
-                  case IdleCause::kLaunch:
-                    // The driver stages a pageable copy before the device sees it.
-                    if (IsLargePageableCopy(trace, idle.next))
-                      return pageable.Add(idle.span, places.Of(trace.parent[idle.next]));
-                    [[fallthrough]];
-                  case IdleCause::kHost:
-                    if (!is_long) return short_gaps.Add(idle.span);
-                    if (has_steps) blame(long_gaps);
-                    return;
-                  default:
-                    return;
-                }
-              });
+      long_gaps(facts),
+      during_comm(facts) {
+  if (facts.trace.work.empty()) return;
+  Allotter allotter(facts, *this);
+  ForEachIdle(facts, BusiestDevice(facts.trace), IdleScope::kSteps,
+              [&](const Idle& idle) { allotter.Allot(idle); });
+  allotter.Finish();
 }
 
 }  // namespace stepscope

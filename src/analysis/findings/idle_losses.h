@@ -8,7 +8,6 @@ namespace stepscope {
 struct IdleLosses {
   explicit IdleLosses(const Facts& facts);
 
-  std::int64_t device = 0;
   LostTime data_loading;
   LostTime compile;
   LostTime allocation;
@@ -16,6 +15,7 @@ struct IdleLosses {
   LostTime sync;        // Lost to other blocking calls.
   LostTime short_gaps;  // The host is late, or launching.
   LostTime long_gaps;
+  LostTime during_comm;  // The part of all these in which a collective runs.
 };
 
 // Whether pinning the memory would matter. For a small copy, the wait around it is what costs.

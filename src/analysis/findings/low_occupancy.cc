@@ -37,8 +37,9 @@ std::optional<Symptom> ObserveLowOccupancy(const Facts& facts) {
   if (!lost.Matters()) return std::nullopt;
   const std::string_view worst = lost.Worst().place.op;
   return lost.Describe(
-      "Kernels too small to fill the GPU slow it, by estimate,",
-      fmt::format("The costliest is {}, whose blocks reach at most {:.0f}% of the multiprocessors.",
+      "Kernels that are too small to fill the GPU hold it up",
+      fmt::format("The costliest is {}, whose blocks reach at most {:.0f}% of the multiprocessors. "
+                  "The cost is an estimate, taking time to fall in proportion.",
                   ShortKernelName(worst), 100 * blocks_by_name[worst]),
       "Give these kernels more parallel work: raise the batch size, batch or fuse the small "
       "operators, or run independent ones on separate streams. "

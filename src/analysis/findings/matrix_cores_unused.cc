@@ -31,11 +31,12 @@ std::optional<Symptom> ObserveMatrixCoresUnused(const Facts& facts) {
                                        (1 - 1 / kSpeedUp));
   const bool has_tf32 = trace.info.devices[0].compute_major >= 8;
   return lost.Describe(
-      "Matrix products outside the matrix cores slow the GPU, by estimate,",
-      fmt::format("Going by their names, kernels that take {} {} use plain float32 units, above "
-                  "all {}. The estimate has matrix cores {:.0f} times as fast.",
-                  FormatDuration(time), PerStepWords(facts.steps[0]),
-                  ShortKernelName(lost.Worst().place.op), kSpeedUp),
+      "Matrix products that bypass the matrix cores hold up the GPU",
+      fmt::format(
+          "Going by their names, kernels that take {} {} use plain float32 units, above "
+          "all {}. The cost is an estimate, taking matrix cores to be {:.0f} times as fast.",
+          FormatDuration(time), PerStepWords(facts.steps[0]),
+          ShortKernelName(lost.Worst().place.op), kSpeedUp),
       has_tf32
           ? "Run the model under torch.autocast with bfloat16, or allow TF32 with "
             "torch.set_float32_matmul_precision(\"high\"). Keep sizes at multiples of 8."

@@ -55,6 +55,30 @@ bool IsStraggler(const std::vector<Lateness>& steps, Nanos mean_step) {
          (steps.size() < 3 || lost.value() >= 3 * lost.StandardError());
 }
 
+// How long the host is at work in a step, and how long the device is.
+std::pair<double, double> MeanWork(const std::vector<StepRef>& steps) {
+  Mean host;
+  Mean device;
+  for (const StepRef ref : steps) {
+    const Step& step = *ref.step;
+    const bool follows = ref.index() > 0 && ref.step[-1].number + 1 == step.number;
+    Nanos work = step.host.end - (follows ? ref.step[-1].host.end : step.host.start);
+    for (const TimeSpent& spent : ref.digest->profiles[ref.index()])
+      work -= spent.activity == Activity::kBlocked ? spent.time : 0;
+    host.Add(work - (step.device_events == 0 ? step.exposed_comm : 0));
+    device.Add(step.PartTime(Part::kCompute) + step.PartTime(Part::kMemcpy));
+  }
+  return {host.value(), device.value()};
+}
+
+// Among equally busy ranks, one that once fell behind stays behind, yet the job is no slower for
+// it.
+bool DoesMoreWork(const std::vector<StepRef>& own, const std::vector<StepRef>& others, Nanos lost) {
+  const auto [own_host, own_device] = MeanWork(own);
+  const auto [host, device] = MeanWork(others);
+  return std::max(own_host - host, own_device - device) * 2 >= static_cast<double>(lost);
+}
+
 }  // namespace
 
 std::optional<Finding> FindStraggler(const Rounds& rounds) {
@@ -77,7 +101,7 @@ std::optional<Finding> FindStraggler(const Rounds& rounds) {
       if (!late.contains(ref.digest->worker)) others.push_back(ref);
     }
   }
-  if (others.empty()) return std::nullopt;
+  if (others.empty() || !DoesMoreWork(own, others, lost)) return std::nullopt;
   const Difference difference = ExplainDifference(own, others, lost);
   const StepRef example = std::ranges::max(worst->second, {}, &Lateness::lost).step;
   const std::string company = late.size() > 1

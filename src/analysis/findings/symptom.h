@@ -35,6 +35,8 @@ class LostTime {
   void Add(Interval span, const Place& place = {}, double weight = 1);
   void Add(const LostTime& other);
 
+  [[nodiscard]] const std::vector<Nanos>& by_step() const { return by_step_; }
+
   // These count only steady steps.
   [[nodiscard]] Nanos total() const { return total_; }
   [[nodiscard]] Culprit Worst() const;

@@ -3,19 +3,16 @@
 #include "base/text.h"
 
 namespace stepscope {
-namespace {
 
-// Built-in methods are named with their object's address, which differs between calls and ranks.
-std::string_view WithoutAddress(std::string_view name) {
-  return name.substr(0, name.find(" at 0x"));
+std::string WithoutAddress(std::string_view name) {
+  const std::string head(name.substr(0, name.find(" at 0x")));
+  return head.size() < name.size() && name.ends_with('>') ? head + '>' : head;
 }
-
-}  // namespace
 
 Stacks::Stacks(const Trace& trace) : trace_(trace) {
   if (trace.info.Count(Kind::kPythonCall) == 0) return;
   of_frame_.resize(trace.size());
-  std::unordered_map<std::string_view, StringId> spellings;
+  std::unordered_map<std::string, StringId> spellings;
   std::vector<StringId> name_of_form(trace.forms.size());
   for (std::size_t form = 0; form < trace.forms.size(); ++form) {
     const StringId name = trace.forms[form].name;
@@ -34,12 +31,6 @@ Stacks::Stacks(const Trace& trace) : trace_(trace) {
       of_frame_[frame] = child->second;
     }
   }
-}
-
-std::string Stacks::Name(std::uint32_t stack) const {
-  const std::string_view spelling = trace_.strings[nodes_[stack].name];
-  const std::string name(WithoutAddress(spelling));
-  return name.size() < spelling.size() && spelling.ends_with('>') ? name + '>' : name;
 }
 
 std::string Stacks::Text(std::uint32_t stack) const {

@@ -8,6 +8,9 @@
 
 namespace stepscope {
 
+// Built-in methods are named with their object's address, which differs between calls and ranks.
+[[nodiscard]] std::string WithoutAddress(std::string_view name);
+
 // Numbers the distinct Python call stacks of a trace. Stack 0 is the empty one.
 class Stacks {
  public:
@@ -22,7 +25,9 @@ class Stacks {
     return OfFrame(trace_.InnermostAt(trace_.TrackOf(event).frames, trace_.start[event]));
   }
   // Of its innermost frame.
-  [[nodiscard]] std::string Name(std::uint32_t stack) const;
+  [[nodiscard]] std::string Name(std::uint32_t stack) const {
+    return WithoutAddress(trace_.strings[nodes_[stack].name]);
+  }
   // Outermost first, joined by semicolons. Very deep stacks keep their innermost frames.
   [[nodiscard]] std::string Text(std::uint32_t stack) const;
 

@@ -15,22 +15,24 @@ class Tally {
       : facts_(facts),
         activity_(activity),
         profiles_(profiles),
-        times_(facts.trace.strings.size()) {}
+        sums_(facts.trace.strings.size()) {}
 
-  void Add(Nanos host_instant, StringId name, Nanos time) {
+  void Add(Nanos host_instant, StringId name, Nanos time, StringId caller = 0) {
     if (!host_.Holds(host_instant)) [[unlikely]]
       Enter(host_instant);
     if (step_ == kNoStep) return;
-    if (times_[name] == 0) names_.push_back(name);
-    times_[name] += time;
+    Sum& sum = sums_[name];
+    if (sum.time == 0) names_.push_back(name);
+    sum.time += time;
+    if (time > sum.longest) sum = {sum.time, time, caller};
   }
 
   void Flush() {
     constexpr std::size_t kKept = 12;
     StepProfile spent;
     for (const StringId name : names_) {
-      if (const Nanos time = std::exchange(times_[name], 0); time > 0)
-        spent.push_back({activity_, name, time});
+      if (const Sum sum = std::exchange(sums_[name], {}); sum.time > 0)
+        spent.push_back({activity_, name, sum.caller, sum.time});
     }
     names_.clear();
     if (spent.size() > kKept) {
@@ -41,6 +43,12 @@ class Tally {
   }
 
  private:
+  struct Sum {
+    Nanos time = 0;
+    Nanos longest = 0;
+    StringId caller = 0;
+  };
+
   void Enter(Nanos instant) {
     Flush();
     const auto after = std::ranges::partition_point(
@@ -53,7 +61,7 @@ class Tally {
   const Facts& facts_;
   Activity activity_;
   std::vector<StepProfile>& profiles_;
-  std::vector<Nanos> times_;  // By name.
+  std::vector<Sum> sums_;  // By name.
   std::vector<StringId> names_;
   int step_ = kNoStep;
   Interval host_;
@@ -67,17 +75,24 @@ constexpr bool Waits(Role role) {
 void AddHostCalls(const Facts& facts, std::vector<StepProfile>& profiles) {
   const Trace& trace = facts.trace;
   Tally tally(facts, Activity::kHostCall, profiles);
-  for (const Track& track : trace.tracks) {
+  Tally blocked(facts, Activity::kBlocked, profiles);
+  for (TrackId thread = 0; thread < trace.tracks.size(); ++thread) {
+    const Track& track = trace.tracks[thread];
+    const bool is_stepping = facts.Shared<HostThreads>().IsStepping(thread);
     ForEachCallTimes(
         trace, track.calls, [](EventId) { return 0; },
         [&](EventId call, const CallTimes& times) {
           const Form& form = trace.FormOf(call);
+          if (form.kind == Kind::kRuntimeCall && is_stepping)
+            blocked.Add(trace.start[call], 0, times.host_self);
+          // Waiting is an effect, not a cause.
           if (!Waits(form.role))
             tally.Add(trace.start[call], form.role == Role::kStepMark ? 0 : form.name,
                       times.host_self);
         });
   }
   tally.Flush();
+  blocked.Flush();
 }
 
 // A function can outlast many steps, so its time is credited piece by piece as it passes.
@@ -91,7 +106,9 @@ void AddUserCode(const Facts& facts, std::vector<StepProfile>& profiles) {
     const auto advance = [&](Nanos until) {
       while (!open.empty() && now < until) {
         const Nanos end = std::clamp(trace.End(open.back()), now, until);
-        tally.Add(now, trace.FormOf(open.back()).name, end - now);
+        const EventId frame = open.back();
+        tally.Add(now, trace.FormOf(frame).name, end - now,
+                  places.IsUserCode(frame) ? 0 : trace.FormOf(trace.parent[frame]).name);
         now = end;
         if (trace.End(open.back()) <= now) open.pop_back();
       }
@@ -99,7 +116,9 @@ void AddUserCode(const Facts& facts, std::vector<StepProfile>& profiles) {
     };
     for (const EventId frame : trace.tracks[thread].frames) {
       advance(trace.start[frame]);
-      if (places.IsUserCode(frame)) open.push_back(frame);
+      const EventId caller = trace.parent[frame];
+      if (places.IsUserCode(frame) || (caller != kNoEvent && places.IsUserCode(caller)))
+        open.push_back(frame);
     }
     advance(trace.info.span.end);
   }
@@ -124,7 +143,7 @@ void AddTotal(const Facts& facts, Role role, Activity activity,
   const IntervalSet spans = facts.Shared<HostThreads>().TimeIn(role);
   for (std::size_t step = 0; step < profiles.size(); ++step) {
     if (const Nanos time = spans.LengthWithin(facts.steps[step].host))
-      profiles[step].push_back({activity, 0, time});
+      profiles[step].push_back({activity, 0, 0, time});
   }
 }
 
@@ -137,6 +156,8 @@ std::vector<StepProfile> ProfileSteps(const Facts& facts) {
   AddDeviceWork(facts, profiles);
   AddTotal(facts, Role::kDataLoading, Activity::kLoading, profiles);
   AddTotal(facts, Role::kCompile, Activity::kCompiling, profiles);
+  if (!facts.trace.work.empty())
+    AddTotal(facts, Role::kHostCollective, Activity::kBlocked, profiles);
   return profiles;
 }
 

@@ -8,20 +8,22 @@ namespace stepscope {
 
 enum class Activity : std::uint8_t {
   kHostCall,    // Self time of an operator, annotation or runtime call. The mark has no name.
-  kUserCode,    // Time in a Python function of the user's, less that in others that it calls.
+  kUserCode,    // Time in a Python function of the user's, or in a library call that it makes.
   kDeviceWork,  // Computation and copies, by the operator that launched them.
   kLoading,     // All time in data loaders.
   kCompiling,   // All time in torch.compile.
+  kBlocked,     // All time in runtime calls, where a host waits for its device.
 };
 
 struct TimeSpent {
   Activity activity = Activity::kHostCall;
   StringId name = 0;
+  StringId caller = 0;  // For a library call, the user's function that made the longest one.
   Nanos time = 0;
 };
 
 // The few largest uses of a step's time, enough to say later why one step or rank was slower than
-// the others. Waiting is left out, since it is an effect.
+// the others.
 using StepProfile = std::vector<TimeSpent>;
 
 // For each of the trace's steps. Names are in the trace's pool.

@@ -59,6 +59,8 @@ struct Step {
   Nanos communicating = 0;
   Nanos exposed_comm = 0;  // Communicating but not computing.
 
+  Nanos starved_comm = 0;  // Of that, what the host's lateness exposes. Only with the diagnosis.
+
   // Set once the whole run is known.
   std::size_t round = 0;      // The same on all ranks for steps that they took together.
   std::optional<Nanos> wait;  // For other ranks, in collectives.

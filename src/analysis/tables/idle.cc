@@ -17,7 +17,7 @@ struct Sum {
 void Gather(const Facts& facts, Table& table) {
   std::map<std::pair<IdleCause, Place>, Sum> sums;
   for (const Device& device : facts.trace.info.devices) {
-    ForEachIdle(facts, device.id, IdleWindow::kDeviceSpan, [&](const Idle& idle) {
+    ForEachIdle(facts, device.id, IdleScope::kDevice, [&](const Idle& idle) {
       if (!facts.IsChosenAt(idle.span.start)) return;
       const auto add = [&](const Place& place, Interval span) {
         Sum& sum = sums[{idle.cause, place}];

@@ -13,14 +13,13 @@ struct Gaps {
   Nanos unknown = 0;
 
   void Add(const Trace& trace, Interval gap, EventId launch, const IntervalSet& device_busy) {
-    constexpr Nanos kUsualLatency = 15 * kMicrosecond;
     if (launch == kNoEvent) {
       unknown += gap.Length();
       return;
     }
     const Interval queued{std::clamp(trace.start[launch], gap.start, gap.end), gap.end};
     const Nanos behind_others =
-        queued.Length() > kUsualLatency ? device_busy.LengthWithin(queued) : 0;
+        queued.Length() > kUsualLaunchLatency ? device_busy.LengthWithin(queued) : 0;
     host_wait += gap.Length() - queued.Length();
     stream_wait += behind_others;
     latency += queued.Length() - behind_others;

@@ -16,7 +16,7 @@ void Gather(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   std::vector<Nanos> idle_after(trace.syncs.size());
   for (const Device& device : trace.info.devices) {
-    ForEachIdle(facts, device.id, IdleWindow::kDeviceSpan, [&](const Idle& idle) {
+    ForEachIdle(facts, device.id, IdleScope::kDevice, [&](const Idle& idle) {
       if (idle.sync != nullptr) idle_after[idle.sync - trace.syncs.data()] += idle.span.Length();
     });
   }
