@@ -86,7 +86,9 @@ std::string FormatCell(const Cell& cell, Unit unit) {
     case Unit::kBytes:
       return FormatBytes(cell.integer());
     case Unit::kNumber:
-      return fmt::format("{:.{}f}", cell.real(), std::abs(cell.real()) < 100 ? 2 : 0);
+      if (std::abs(cell.real()) >= 100 && std::abs(cell.real()) < 1e18)
+        return FormatCount(std::llround(cell.real()));
+      return fmt::format("{:.2f}", cell.real());
     case Unit::kShare:
       return FormatShare(cell.real());
     case Unit::kFlops:

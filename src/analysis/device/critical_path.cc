@@ -92,7 +92,8 @@ class PathFinder {
     const EventId launch = trace_.parent[event];
     if (work_ != kNoEvent) return BackTo(trace_.End(work_), "queued", event, stream);
     if (launch == kNoEvent) return BackTo(begin_, "other", kNoEvent, stream);
-    BackTo(trace_.End(launch), "launch", event, stream);
+    const bool is_prompt = trace_.start[event] - trace_.End(launch) <= kLongestLaunchLatency;
+    BackTo(trace_.End(launch), is_prompt ? "launch" : "queued", event, stream);
     thread_ = trace_.TrackIdOf(launch);
   }
 

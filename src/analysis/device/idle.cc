@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "analysis/device/queues.h"
 #include "analysis/host/threads.h"
 #include "analysis/statistics.h"
 #include "base/sort.h"
@@ -104,7 +105,10 @@ class GapExplainer {
     if (next == kNoEvent) return HostIsLate(gap.end);
     if (launch == kNoEvent) return Emit(gap.end, IdleCause::kUnknown);
     HostIsLate(std::min(trace.start[launch], gap.end));
-    Emit(gap.end, trace.End(launch) > gap.start ? IdleCause::kLaunch : IdleCause::kQueued);
+    const Nanos launched = trace.End(launch);
+    if (launched > gap.start)
+      Emit(gap.end - launched <= kLongestLaunchLatency ? gap.end : launched, IdleCause::kLaunch);
+    Emit(gap.end, IdleCause::kQueued);
   }
 
  private:

@@ -71,12 +71,12 @@ void RequireEntries(bool has_entries, const Run& run, const Query& query,
 
 bool Comparison::GrewOver(double share) const {
   const Nanos growth = after.median - before.median;
-  return Share(growth, before.median) > share && growth > std::max(before.spread, after.spread);
+  return Share(growth, before.median) > share && growth > before.spread + after.spread;
 }
 
 std::string Comparison::Headline() const {
   const Nanos change = after.median - before.median;
-  const Nanos spread = std::max(before.spread, after.spread);
+  const Nanos spread = before.spread + after.spread;
   const std::string noise =
       std::min(before.count, after.count) < 2
           ? "with too few steps to tell noise"

@@ -86,9 +86,8 @@ Difference ExplainDifference(std::span<const StepRef> slow, std::span<const Step
             "Check that host's CPU: other processes, pinning and clock speed. If collectives grew "
             "on all ranks, check the network."};
   }
-  Place place{has_call ? call.name : "", !has_code             ? ""
-                                         : code.caller.empty() ? code.name
-                                                               : code.caller};
+  const std::string quoted = has_call && !call.name.empty() ? fmt::format("\"{}\"", call.name) : "";
+  Place place{quoted, !has_code ? "" : code.caller.empty() ? code.name : code.caller};
   if (has_code && place.op.empty() && !code.caller.empty()) place.op = code.name;
   return {fmt::format("It spends {} more in {}.",
                       FormatDuration(has_call && !call.name.empty() ? call.time
