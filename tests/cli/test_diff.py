@@ -33,7 +33,11 @@ def test_the_measure_follows_the_runs_unless_chosen(stepscope):
 
 @pytest.mark.parametrize(
     ("grouping", "path", "part"),
-    [("kernel", GPU, "nccl"), ("shape", GPU, "[["), ("module", ROOT / "examples" / "ddp", "Conv2d")],
+    [
+        ("kernel", GPU, "nccl"),
+        ("shape", GPU, "[["),
+        ("module", ROOT / "examples" / "ddp", "Conv2d"),
+    ],
 )
 def test_groupings(stepscope, grouping, path, part):
     rows = stepscope.rows("diff", path, path, "--group-by", grouping)
