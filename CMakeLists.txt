@@ -9,8 +9,12 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Page.cmake)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
@@ -22,12 +26,20 @@ if(STEPSCOPE_SANITIZE)
   add_compile_definitions(STEPSCOPE_SANITIZE _GLIBCXX_ASSERTIONS)
 endif()
 
+# Parsing these is most of the time that a small file takes to compile.
+add_library(stepscope_headers OBJECT src/base/pages.cc)
+target_include_directories(stepscope_headers PRIVATE src)
+target_link_libraries(stepscope_headers PRIVATE fmt::fmt Threads::Threads)
+target_precompile_headers(stepscope_headers PRIVATE <algorithm> <array> <functional> <map> <memory> <mutex>
+                          <optional> <set> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
+
 # One library per folder of src/. Each links only to folders before it.
 function(stepscope_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cc)
   add_library(stepscope_${name} STATIC ${sources})
   target_include_directories(stepscope_${name} PUBLIC src)
   target_link_libraries(stepscope_${name} PUBLIC ${ARGN})
+  target_precompile_headers(stepscope_${name} REUSE_FROM stepscope_headers)
 endfunction()
 
 stepscope_layer(base fmt::fmt Threads::Threads)
@@ -35,7 +47,9 @@ stepscope_layer(trace stepscope_base)
 stepscope_layer(read stepscope_trace system::isal system::zstd nlohmann_json::nlohmann_json)
 stepscope_layer(table stepscope_trace)
 stepscope_layer(analysis stepscope_read stepscope_table)
-stepscope_layer(cli stepscope_analysis CLI11::CLI11)
+stepscope_layer(serve stepscope_analysis system::httplib)
+target_sources(stepscope_serve PRIVATE ${STEPSCOPE_PAGE_SOURCE})
+stepscope_layer(cli stepscope_serve CLI11::CLI11)
 target_compile_definitions(stepscope_cli PRIVATE STEPSCOPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(stepscope src/main.cc)

@@ -21,8 +21,10 @@ setup:
 
 demo: all
 	$(STEPSCOPE) summary examples/ddp
+	@if [ -t 0 ] && [ -t 1 ]; then echo; $(STEPSCOPE) view examples/ddp; fi
 
 test: all $(VENV)/ready
+	@scripts/setup.sh browser
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure
 	STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest -q
@@ -30,17 +32,20 @@ test: all $(VENV)/ready
 test-sanitize:
 	$(MAKE) test PRESET=sanitize
 
-lint: $(BUILD)/build.ninja $(VENV)/ready
+lint: all $(VENV)/ready
 	@scripts/setup.sh lint
 	clang-format --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
-	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p $(BUILD)
+	cd web && npm run --silent lint
+	cmake --preset tidy >/dev/null
+	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build/tidy
 
-format: $(VENV)/ready
+format: all $(VENV)/ready
 	@scripts/setup.sh lint
 	clang-format -i $(CXX_FILES)
+	cd web && npm run --silent format
 	$(VENV)/bin/ruff check --quiet --fix-only
 	$(VENV)/bin/ruff format
 
@@ -48,9 +53,10 @@ docs: all
 	python3 scripts/table_docs.py $(STEPSCOPE) > docs/tables.md
 
 # make bench [TRACE=some.json.gz] [BENCH_FLAGS=--no-peers]
-bench: all $(if $(findstring --no-peers,$(BENCH_FLAGS)),,$(PEERS)/ready)
+bench: all $(VENV)/ready $(if $(findstring --no-peers,$(BENCH_FLAGS)),,$(PEERS)/ready)
 	@scripts/setup.sh bench
-	python3 -m bench $(STEPSCOPE) --peers $(PEERS)/bin/python $(if $(TRACE),--trace '$(TRACE)') $(BENCH_FLAGS)
+	@scripts/setup.sh browser
+	$(VENV)/bin/python -m bench $(STEPSCOPE) --peers $(PEERS)/bin/python $(if $(TRACE),--trace '$(TRACE)') $(BENCH_FLAGS)
 
 install: all
 	cmake --install $(BUILD) --prefix '$(PREFIX)'

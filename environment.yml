@@ -13,6 +13,8 @@ dependencies:
   - cli11
   - fmt
   - nlohmann_json
+  - cpp-httplib
+  - nodejs >=18
   - gtest
   - gmock
   - python >=3.11

@@ -31,6 +31,18 @@ foreach(package fmt CLI11 nlohmann_json)
   stepscope_require(${package}_FOUND ${package})
 endforeach()
 
+# Debian splits this header-only library in two, and only pkg-config knows its options.
+find_package(httplib CONFIG QUIET)
+if(httplib_FOUND)
+  add_library(system::httplib ALIAS httplib::httplib)
+else()
+  find_package(PkgConfig QUIET)
+  stepscope_require(PKG_CONFIG_FOUND "pkg-config")
+  pkg_check_modules(httplib QUIET IMPORTED_TARGET cpp-httplib)
+  stepscope_require(httplib_FOUND "cpp-httplib")
+  add_library(system::httplib ALIAS PkgConfig::httplib)
+endif()
+
 if(STEPSCOPE_TESTS)
   find_package(GTest QUIET)
   stepscope_require(GTest_FOUND "GoogleTest")

@@ -1,14 +1,18 @@
 #!/bin/sh
-# Installs the system packages that are missing for a purpose: build, test, lint or bench.
+# Installs the system packages that are missing for a purpose: build, test, browser, lint or bench.
 set -eu
 
 case "$1" in
   build) packages="g++ cmake ninja-build libisal-dev libzstd-dev libcli11-dev libfmt-dev
-                   nlohmann-json3-dev libgtest-dev libgmock-dev" ;;
+                   nlohmann-json3-dev libgtest-dev libgmock-dev pkg-config libcpp-httplib-dev
+                   libssl-dev zlib1g-dev libbrotli-dev"
+         # Node from elsewhere serves as well, and Debian's npm would remove it.
+         command -v npm >/dev/null || packages="$packages nodejs npm" ;;
+  browser) packages="chromium" ;;
   test) packages="python3 python3-venv" ;;
   lint) packages="clang-format clang-tidy" ;;
   bench) packages="isal gzip time" ;;
-  *) echo "usage: $0 build|test|lint|bench" >&2; exit 2 ;;
+  *) echo "usage: $0 build|test|browser|lint|bench" >&2; exit 2 ;;
 esac
 
 # The environment from environment.yml has everything already.

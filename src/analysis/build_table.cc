@@ -38,7 +38,7 @@ void AppendRun(Table& table, const TableSpec& spec, const Run& run, const Query&
   std::deque<Table> made;
   RowMerger merger(spec, query);
   for (const Digest& digest : run.digests) {
-    if (!query.ranks.Holds(digest.info.rank)) continue;
+    if (!digest.IsChosen(query)) continue;
     const Table& part = PartOf(spec, digest, made);
     if (spec.rows == Rows::kMerged) {
       merger.Add(part, digest.info.rank);

@@ -48,6 +48,12 @@ std::span<const TableSpec> Catalogue() {
   return kTables;
 }
 
+std::vector<const TableSpec*> AllTables() {
+  std::vector<const TableSpec*> tables;
+  for (const TableSpec& spec : Catalogue()) tables.push_back(&spec);
+  return tables;
+}
+
 const TableSpec& FindTable(std::string_view name) {
   std::vector<std::string> names;
   for (const TableSpec& spec : Catalogue()) {

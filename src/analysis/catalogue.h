@@ -10,6 +10,8 @@ namespace stepscope {
 // Every table, in the order the manual presents them.
 [[nodiscard]] std::span<const TableSpec> Catalogue();
 
+[[nodiscard]] std::vector<const TableSpec*> AllTables();
+
 // Throws UsageError, listing the tables.
 [[nodiscard]] const TableSpec& FindTable(std::string_view name);
 

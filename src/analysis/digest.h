@@ -16,6 +16,10 @@ struct TableSpec;
 
 // The small summary of one trace that outlives it. Ranks meet only as digests.
 struct Digest {
+  [[nodiscard]] bool IsChosen(const Query& query) const {
+    return query.ranks.Holds(info.rank) && query.workers.Holds(worker) &&
+           query.windows.Holds(window);
+  }
   // "rank 3", or "process 4711" if it has no rank.
   [[nodiscard]] std::string WorkerName() const {
     return info.rank ? "rank " + std::to_string(*info.rank) : "process " + info.process;

@@ -23,11 +23,13 @@ class Facts {
   // The step whose span holds the instant.
   [[nodiscard]] int StepAt(Nanos instant) const;
 
-  // Whether an event or an instant belongs to the chosen steps.
+  // Whether an event or an instant belongs to the chosen steps and time.
   [[nodiscard]] bool IsChosen(EventId event) const {
+    if (query.within && !query.within->Holds(trace.start[event])) return false;
     return query.steps.is_all() || query.steps.Holds(StepNumber(StepIndex(event)));
   }
   [[nodiscard]] bool IsChosenAt(Nanos instant) const {
+    if (query.within && !query.within->Holds(instant)) return false;
     return query.steps.is_all() || query.steps.Holds(StepNumber(StepAt(instant)));
   }
   // Whether findings may draw on the step.

@@ -13,11 +13,6 @@
 namespace stepscope {
 namespace {
 
-struct Outcome {
-  std::optional<Digest> digest;
-  std::string failure;
-};
-
 // Files side by side use the cores best, but each holds its whole trace in memory.
 int FilesAtOnce(const std::vector<Candidate>& files, int threads) {
   constexpr std::uint64_t kBytesAtOnce = std::uint64_t{4} << 30;
@@ -54,7 +49,7 @@ void CheckSomethingIsChosen(const std::vector<Run>& runs, const Query& query) {
   for (const Run& run : runs) {
     for (const Digest& digest : run.digests) {
       if (digest.info.rank) ranks.insert(*digest.info.rank);
-      if (!query.ranks.Holds(digest.info.rank)) continue;
+      if (!digest.IsChosen(query)) continue;
       has_rank = true;
       has_step = has_step || !digest.steps.empty();
     }
@@ -66,30 +61,29 @@ void CheckSomethingIsChosen(const std::vector<Run>& runs, const Query& query) {
 
 }  // namespace
 
-Loaded Load(const std::vector<std::string>& paths, const Query& query,
-            std::span<const TableSpec* const> tables, const ReadOptions& options) {
-  Loaded loaded;
-  const std::vector<Candidate> files = FindFiles(paths, loaded.warnings);
+void ForEachFile(const std::vector<Candidate>& files, const ReadOptions& options,
+                 const std::function<void(std::size_t, const ReadOptions&)>& work) {
   if (options.progress != nullptr) {
     for (const Candidate& file : files) options.progress->total += file.size;
   }
-
   const int files_at_once = FilesAtOnce(files, options.threads);
   ReadOptions per_file = options;
   per_file.threads = (options.threads + files_at_once - 1) / files_at_once;
-  std::vector<Outcome> outcomes(files.size());
-  ParallelFor(files_at_once, files.size(), [&](std::size_t index) {
-    const Candidate& file = files[index];
-    try {
-      outcomes[index].digest =
-          MakeDigest(ReadTrace(file.path, per_file), query, tables, per_file.threads);
-    } catch (const UnreadableTrace& error) {
-      if (file.was_named) throw;
-      if (error.looks_like_trace() || file.IsNamedLikeTrace())
-        outcomes[index].failure = error.what();
-    }
-  });
+  ParallelFor(files_at_once, files.size(), [&](std::size_t index) { work(index, per_file); });
+}
 
+Outcome OutcomeOf(const Candidate& file, const std::function<Digest()>& digest) {
+  try {
+    return {digest(), ""};
+  } catch (const UnreadableTrace& error) {
+    if (file.was_named) throw;
+    return {std::nullopt, error.looks_like_trace() || file.IsNamedLikeTrace() ? error.what() : ""};
+  }
+}
+
+Loaded Assemble(const std::vector<Candidate>& files, std::vector<Outcome> outcomes,
+                std::vector<std::string> warnings) {
+  Loaded loaded{.warnings = std::move(warnings)};
   std::vector<Digest> digests;
   for (std::size_t index = 0; index < files.size(); ++index) {
     Outcome& outcome = outcomes[index];
@@ -102,6 +96,10 @@ Loaded Load(const std::vector<std::string>& paths, const Query& query,
     if (ends_run && !digests.empty())
       loaded.runs.emplace_back(files[index].run, std::exchange(digests, {}));
   }
+  return loaded;
+}
+
+void CheckLoaded(const Loaded& loaded, const std::vector<std::string>& paths, const Query& query) {
   if (loaded.runs.empty()) {
     throw Error(
         fmt::format("{} holds no PyTorch trace. {}", Join(paths, ", "),
@@ -110,6 +108,20 @@ Loaded Load(const std::vector<std::string>& paths, const Query& query,
                         : Join(loaded.warnings, " ")));
   }
   CheckSomethingIsChosen(loaded.runs, query);
+}
+
+Loaded Load(const std::vector<std::string>& paths, const Query& query,
+            std::span<const TableSpec* const> tables, const ReadOptions& options) {
+  std::vector<std::string> warnings;
+  const std::vector<Candidate> files = FindFiles(paths, warnings);
+  std::vector<Outcome> outcomes(files.size());
+  ForEachFile(files, options, [&](std::size_t index, const ReadOptions& own) {
+    outcomes[index] = OutcomeOf(files[index], [&] {
+      return MakeDigest(ReadTrace(files[index].path, own), query, tables, own.threads);
+    });
+  });
+  Loaded loaded = Assemble(files, std::move(outcomes), std::move(warnings));
+  CheckLoaded(loaded, paths, query);
   return loaded;
 }
 

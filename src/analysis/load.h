@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "analysis/run.h"
+#include "read/find_files.h"
 #include "read/options.h"
 
 namespace stepscope {
 
 struct Loaded {
-  std::vector<Run> runs;              // At least one.
+  std::vector<Run> runs;
   std::vector<std::string> warnings;  // About files in folders that could not be used.
   bool lost_files = false;            // Whether one of those was a trace.
 };
@@ -19,5 +20,24 @@ struct Loaded {
 // Error if a named file is no trace, or if there is no trace at all or none that the query chooses.
 [[nodiscard]] Loaded Load(const std::vector<std::string>& paths, const Query& query,
                           std::span<const TableSpec* const> tables, const ReadOptions& options);
+
+// The stages of Load, for those that get their traces or digests another way.
+
+// What came of one file. Neither is set if it is some other kind of file.
+struct Outcome {
+  std::optional<Digest> digest;
+  std::string failure;
+};
+
+// Calls `work` with each file's index and its share of the threads, as many at once as memory
+// allows.
+void ForEachFile(const std::vector<Candidate>& files, const ReadOptions& options,
+                 const std::function<void(std::size_t, const ReadOptions&)>& work);
+// Passes on an UnreadableTrace from `digest` only if the user named the file.
+[[nodiscard]] Outcome OutcomeOf(const Candidate& file, const std::function<Digest()>& digest);
+[[nodiscard]] Loaded Assemble(const std::vector<Candidate>& files, std::vector<Outcome> outcomes,
+                              std::vector<std::string> warnings);
+// Throws Error if there is no run, or nothing in the runs that the query chooses.
+void CheckLoaded(const Loaded& loaded, const std::vector<std::string>& paths, const Query& query);
 
 }  // namespace stepscope

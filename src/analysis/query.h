@@ -18,7 +18,11 @@ struct Query {
   std::string gpu;                   // The part whose peak rates to use, in place of the trace's.
   std::optional<double> peak_flops;  // Per second, for every precision.
   std::optional<double> peak_bandwidth;  // Bytes per second.
-  std::optional<Nanos> memory_at;        // In place of the peak, on the file's own clock.
+  Selection workers;
+  Selection windows;
+  // On the file's own clock.
+  std::optional<Interval> within;  // Only the events that start in it.
+  std::optional<Nanos> memory_at;  // In place of the peak.
 
   [[nodiscard]] bool GroupsBy(std::string_view grouping) const {
     return std::ranges::find(group_by, grouping) != group_by.end();

@@ -70,7 +70,7 @@ std::vector<StepRef> StepsForMeans(const Run& run, const Query& query) {
   std::vector<StepRef> whole;
   std::vector<StepRef> cut;
   for (const Digest& digest : run.digests) {
-    if (!query.ranks.Holds(digest.info.rank)) continue;
+    if (!digest.IsChosen(query)) continue;
     for (const Step& step : digest.steps) (step.is_cut ? cut : whole).push_back({&digest, &step});
   }
   return whole.empty() ? cut : whole;

@@ -17,6 +17,11 @@ struct Run {
     return time + (digest.info.base_time - origin);
   }
 
+  // The same, on the first rank's clock.
+  [[nodiscard]] Nanos Aligned(const Digest& digest, Nanos time) const {
+    return SinceStart(digest, time) - clock_offsets[digest.worker].value_or(0);
+  }
+
   std::string name;
   std::vector<Digest> digests;  // By worker, then window.
   std::size_t workers = 0;

@@ -29,8 +29,8 @@ struct Field : Column {
         Merge rule = Merge::kKey)
       : Column{field_name, field_unit, text}, merge(rule) {}
 
-  Field(const Column& column)
-      : Column(column), merge(Merge::kKey) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor): a table lists shared columns among its fields.
+  Field(const Column& column) : Column(column), merge(Merge::kKey) {}
 
   [[nodiscard]] Field Detail() const;
   // Only an input to other columns.
@@ -85,6 +85,7 @@ struct TableSpec {
   void (*from_digest)(const Digest&, Table&) = nullptr;
   void (*from_run)(const Run&, const Query&, Table&) = nullptr;
   bool needs_diagnosis = false;
+  bool lists_events = false;  // So it grows with the trace.
 
   [[nodiscard]] std::vector<Column> GatheredColumns() const;
   // The columns of the result, under every grouping if `query` is null.

@@ -15,6 +15,13 @@ using StringId = std::uint32_t;
 class StringPool {
  public:
   StringPool() { Intern({}); }
+  StringPool(const StringPool& other) {
+    for (const std::string_view text : other.strings_) Intern(text);
+  }
+  StringPool(StringPool&&) = default;
+  StringPool& operator=(const StringPool& other) { return *this = StringPool(other); }
+  StringPool& operator=(StringPool&&) = default;
+  ~StringPool() = default;
 
   StringId Intern(std::string_view text);
   [[nodiscard]] std::optional<StringId> Find(std::string_view text) const;

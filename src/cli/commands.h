@@ -36,6 +36,20 @@ struct DiffFlags {
   std::optional<double> fail_over;  // Percent.
 };
 
+struct ViewFlags {
+  int port = 0;  // Any free one.
+  bool no_browser = false;
+  std::optional<std::size_t> memory_mb;
+};
+
+struct ExportFlags {
+  std::string to;
+  std::string output;
+  bool force = false;
+};
+
+ExitCode RunView(const ViewFlags& view_flags, const ReadingFlags& flags);
+ExitCode RunExport(const ExportFlags& export_flags, const ReadingFlags& flags);
 ExitCode RunDiff(const DiffFlags& diff_flags, const ReadingFlags& flags,
                  const TableFlags& table_flags);
 ExitCode RunSummary(const ReadingFlags& flags);

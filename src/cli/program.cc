@@ -13,14 +13,11 @@ namespace {
 
 constexpr const char* kPathHelp = "Trace files, folders to search, or - for standard input";
 
-void AddReadingFlags(CLI::App& command, ReadingFlags& flags) {
-  command
-      .add_option("--format", flags.format,
-                  "Text for people, or every row and column as JSON or CSV")
-      ->check(CLI::IsMember({"text", "json", "csv"}).description(""))
-      ->type_name("text|json|csv");
-  command.add_option("--rank", flags.ranks, "Only these ranks, as in 0,3,8-11")->type_name("LIST");
-  command.add_option("--step", flags.steps, "Only these steps, likewise")->type_name("LIST");
+void AddPaths(CLI::App& command, ReadingFlags& flags) {
+  command.add_option("PATH", flags.paths, kPathHelp)->required()->type_name("");
+}
+
+void AddOpeningFlags(CLI::App& command, ReadingFlags& flags) {
   command
       .add_option("--step-marker", flags.step_marker,
                   "Find steps by this annotation, operator or Python function")
@@ -28,7 +25,43 @@ void AddReadingFlags(CLI::App& command, ReadingFlags& flags) {
   command.add_option("--threads", flags.threads, "Default: all cores")
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
+}
+
+void AddChoosingFlags(CLI::App& command, ReadingFlags& flags) {
+  command.add_option("--rank", flags.ranks, "Only these ranks, as in 0,3,8-11")->type_name("LIST");
+  command.add_option("--step", flags.steps, "Only these steps, likewise")->type_name("LIST");
   command.add_flag("--strict", flags.strict, "Exit with 3 if a trace lost events or links");
+  AddOpeningFlags(command, flags);
+}
+
+void AddReadingFlags(CLI::App& command, ReadingFlags& flags) {
+  command
+      .add_option("--format", flags.format,
+                  "Text for people, or every row and column as JSON or CSV")
+      ->check(CLI::IsMember({"text", "json", "csv"}).description(""))
+      ->type_name("text|json|csv");
+  AddChoosingFlags(command, flags);
+}
+
+void AddViewFlags(CLI::App& command, ViewFlags& flags) {
+  command.add_option("--port", flags.port, "Default: any free one")
+      ->check(CLI::Range(0, 65535).description(""))
+      ->type_name("N");
+  command.add_flag("--no-browser", flags.no_browser, "Only print the address");
+  command
+      .add_option("--memory", flags.memory_mb,
+                  "For traces kept open. Default: a quarter of the machine's")
+      ->check(CLI::Range(0, INT_MAX).description(""))
+      ->type_name("MB");
+}
+
+void AddExportFlags(CLI::App& command, ExportFlags& flags) {
+  command.add_option("--to", flags.to, "A report that opens offline")
+      ->required()
+      ->check(CLI::IsMember({"html"}).description(""))
+      ->type_name("html");
+  command.add_option("--output", flags.output, "The file to write")->required()->type_name("PATH");
+  command.add_flag("--force", flags.force, "Replace what is there");
 }
 
 void AddPeakFlags(CLI::App& command, ReadingFlags& flags) {
@@ -89,7 +122,7 @@ ExitCode Dispatch(int argc, char** argv) {
   TableFlags table_flags;
 
   CLI::App& summary = *app.add_subcommand("summary", "What is slow, and why");
-  summary.add_option("PATH", flags.paths, kPathHelp)->required()->type_name("");
+  AddPaths(summary, flags);
   AddReadingFlags(summary, flags);
 
   CLI::App& report = *app.add_subcommand(
@@ -107,6 +140,20 @@ ExitCode Dispatch(int argc, char** argv) {
   AddReadingFlags(diff, flags);
   AddTableFlags(diff, table_flags, "Compare by op (the default), shape, kernel or module");
 
+  CLI::App& view = *app.add_subcommand("view", "Explore the traces in a browser");
+  ViewFlags view_flags;
+  AddPaths(view, flags);
+  AddViewFlags(view, view_flags);
+  AddOpeningFlags(view, flags);
+  AddPeakFlags(view, flags);
+
+  CLI::App& exporting = *app.add_subcommand("export", "Write the traces or a report for others");
+  ExportFlags export_flags;
+  AddPaths(exporting, flags);
+  AddExportFlags(exporting, export_flags);
+  AddChoosingFlags(exporting, flags);
+  AddPeakFlags(exporting, flags);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -119,6 +166,8 @@ ExitCode Dispatch(int argc, char** argv) {
   if (summary.parsed()) return RunSummary(flags);
   if (report.parsed()) return RunReport(table, flags, table_flags);
   if (diff.parsed()) return RunDiff(diff_flags, flags, table_flags);
+  if (view.parsed()) return RunView(view_flags, flags);
+  if (exporting.parsed()) return RunExport(export_flags, flags);
   std::cerr << app.help();
   return kWrongUsage;
 }

@@ -21,7 +21,7 @@ std::vector<const Digest*> PartialTraces(const Loaded& loaded, const Query& quer
     for (const Digest& digest : run.digests) {
       const bool is_partial =
           std::ranges::count(digest.info.defects, Severity::kPartial, &Defect::severity) > 0;
-      if (is_partial && query.ranks.Holds(digest.info.rank)) partial.push_back(&digest);
+      if (is_partial && digest.IsChosen(query)) partial.push_back(&digest);
     }
   }
   return partial;
@@ -38,14 +38,17 @@ Query QueryFrom(const ReadingFlags& flags, const TableFlags& table_flags) {
   return query;
 }
 
+int ThreadsFrom(const ReadingFlags& flags) {
+  return flags.threads > 0 ? flags.threads : AvailableCores();
+}
+
 Loaded LoadForCommand(const ReadingFlags& flags, const Query& query,
                       std::span<const TableSpec* const> tables) {
   Loaded loaded;
   {
     ProgressLine line;
     loaded = Load(flags.paths, query, tables,
-                  {.threads = flags.threads > 0 ? flags.threads : AvailableCores(),
-                   .progress = &line.progress()});
+                  {.threads = ThreadsFrom(flags), .progress = &line.progress()});
   }
   for (const std::string& warning : loaded.warnings) Complain("warning", warning);
   return loaded;

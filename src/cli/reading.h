@@ -9,6 +9,8 @@ namespace stepscope {
 
 [[nodiscard]] Query QueryFrom(const ReadingFlags& flags, const TableFlags& table_flags = {});
 
+[[nodiscard]] int ThreadsFrom(const ReadingFlags& flags);
+
 // Shows progress, and prints the warnings about files that could not be used.
 [[nodiscard]] Loaded LoadForCommand(const ReadingFlags& flags, const Query& query,
                                     std::span<const TableSpec* const> tables);

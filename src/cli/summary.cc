@@ -1,5 +1,4 @@
 #include "analysis/summary.h"
-
 #include "analysis/catalogue.h"
 #include "cli/console.h"
 #include "cli/reading.h"

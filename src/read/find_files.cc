@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "read/read_trace.h"
 
 namespace stepscope {
 namespace {
@@ -22,7 +23,10 @@ class Finder {
   void AddFile(const fs::path& path, const std::string& run, bool was_named) {
     std::error_code error;
     const std::uintmax_t size = fs::file_size(path, error);
-    if (IsNew(path)) found_.push_back({path.string(), run, error ? 0 : size, was_named});
+    Candidate file{path.string(), run, error ? 0 : size, was_named};
+    file.changed_at =
+        static_cast<std::int64_t>(fs::last_write_time(path, error).time_since_epoch().count());
+    if (IsNew(path)) found_.push_back(std::move(file));
   }
 
   void AddFolder(const fs::path& folder) {
@@ -73,7 +77,8 @@ fs::path WithoutTrailingSlash(const fs::path& folder) {
 
 // One file's own path, or the folder that several share.
 std::string NameOfRun(const std::vector<fs::path>& files) {
-  if (files.size() == 1) return files[0] == "-" ? "(standard input)" : files[0].string();
+  if (files.size() == 1)
+    return files[0] == "-" ? std::string(kStandardInputName) : files[0].string();
   const fs::path folder = files[0].parent_path();
   const bool shared = std::ranges::all_of(
       files, [&](const fs::path& file) { return file.parent_path() == folder; });

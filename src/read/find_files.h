@@ -13,6 +13,10 @@ struct Candidate {
   std::uint64_t size = 0;  // 0 if unknown.
   bool was_named = false;  // By the user, as opposed to found in a folder.
 
+  std::int64_t changed_at = 0;  // In the file system's own units.
+
+  bool operator==(const Candidate&) const = default;
+
   // Whether its name promises a trace, so that finding none deserves a warning.
   [[nodiscard]] bool IsNamedLikeTrace() const;
 };

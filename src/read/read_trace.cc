@@ -101,7 +101,8 @@ Trace ReadTrace(const std::string& path, const ReadOptions& options) {
   } catch (const Error& error) {
     throw UnreadableTrace(fmt::format("{} {}", path, error.what()), true);
   }
-  return ReadTrace(std::move(source), path == "-" ? "(standard input)" : path, options);
+  return ReadTrace(std::move(source), path == "-" ? std::string(kStandardInputName) : path,
+                   options);
 }
 
 }  // namespace stepscope

@@ -23,6 +23,8 @@ class UnreadableTrace : public Error {
   bool looks_like_trace_;
 };
 
+inline constexpr std::string_view kStandardInputName = "(standard input)";
+
 // Reads any PyTorch trace, mending what it can. "-" is standard input. Throws UnreadableTrace.
 [[nodiscard]] Trace ReadTrace(const std::string& path, const ReadOptions& options);
 [[nodiscard]] Trace ReadTrace(std::unique_ptr<Source> source, const std::string& name,

@@ -35,6 +35,7 @@ enum class Unit : std::uint8_t {
 
 constexpr bool IsText(Unit unit) { return unit <= Unit::kProse; }
 constexpr bool IsReal(Unit unit) { return unit >= Unit::kNumber; }
+constexpr bool IsAmount(Unit unit) { return unit >= Unit::kCount && unit != Unit::kInstant; }
 [[nodiscard]] std::string_view NameOf(Unit unit);
 
 // The texts must outlive every table, as literals do.
@@ -74,6 +75,8 @@ class Table {
   // Stable. Nulls come last in either direction.
   void Sort(std::size_t column, bool descending);
   void KeepRows(std::span<const std::size_t> rows);
+  // The rows with `text` in any text column, whatever its case.
+  void KeepMatching(std::string_view text);
   void KeepFirst(std::size_t count);
   // Also makes text show them.
   void ChooseColumns(std::span<const std::size_t> columns);

@@ -1,5 +1,9 @@
 #include "trace/trace.h"
 
+#include <fmt/format.h>
+
+#include "base/text.h"
+
 namespace stepscope {
 
 std::string_view NameOf(Kind kind) {
@@ -9,6 +13,18 @@ std::string_view NameOf(Kind kind) {
       "memory",        "instant",    "counter",           "flow",        "other",
       "backward_link", "span_end",   "recording_mark",    "metadata",    "discarded"};
   return kNames[static_cast<std::size_t>(kind)];
+}
+
+std::string Trace::TrackName(TrackId id) const {
+  const Track& track = tracks[id];
+  if (track.on_device)
+    return track.stream < 0 ? fmt::format("GPU {}", track.device)
+                            : fmt::format("GPU {} stream {}", track.device, track.stream);
+  const std::string_view label = Trim(strings[track.label]);
+  const std::string_view thread = strings[track.thread];
+  if (label.empty()) return fmt::format("Thread {}", thread);
+  return label.starts_with("thread ") ? fmt::format("T{}", label.substr(1))
+                                      : fmt::format("Thread {} ({})", thread, label);
 }
 
 std::optional<std::string_view> Trace::NameIfAny(EventId event) const {

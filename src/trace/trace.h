@@ -93,6 +93,9 @@ struct Trace {
     return std::span(args).subspan(of.first_arg, of.arg_count);
   }
 
+  // As in "GPU 0 stream 7" or "Thread 4711 (python)".
+  [[nodiscard]] std::string TrackName(TrackId id) const;
+
   // Null for kNoEvent.
   [[nodiscard]] std::optional<std::string_view> NameIfAny(EventId event) const;
   // The forward operator whose gradient `backward` computes, or kNoEvent.

@@ -1,6 +1,7 @@
 #include "analysis/device/launch_settings.h"
 
 #include <unordered_map>
+
 #include "base/text.h"
 #include "trace/args.h"
 #include "trace/kernel_name.h"

@@ -31,7 +31,10 @@ StepTimes TimesOf(const std::vector<StepRef>& steps) {
 struct Side {
   Side(const Run& run, const Query& query)
       : steps(StepsForMeans(run, query)),
-        totals(BuildTable(StepTotalsTable(), {&run, 1}, Query{.ranks = query.ranks})) {
+        totals(BuildTable(
+            StepTotalsTable(), {&run, 1},
+            Query{.ranks = query.ranks, .workers = query.workers, .windows = query.windows})) {
+    if (steps.empty()) throw Error(fmt::format("{} has none of the chosen steps.", run.name));
     has_device_work =
         std::ranges::any_of(steps, [](StepRef ref) { return ref.step->device_events > 0; });
   }

@@ -109,7 +109,7 @@ std::vector<Finding> Diagnose(const Run& run, const Query& query) {
       // The time that a straggler loses is counted already, as the others' waiting.
       const bool is_counted =
           straggler && straggler->step.digest->worker == digest.worker && kind.least_share > 0;
-      return query.ranks.Holds(digest.info.rank) && !is_counted;
+      return digest.IsChosen(query) && !is_counted;
     }));
   }
   const bool has_one_step =

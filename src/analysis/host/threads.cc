@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <set>
+
 #include "base/text.h"
 
 namespace stepscope {

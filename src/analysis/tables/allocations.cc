@@ -50,6 +50,7 @@ TableSpec AllocationsTable() {
       .order = {"bytes"},
       .if_empty = kNoMemoryEvents,
       .gather = Gather,
+      .lists_events = true,
   };
 }
 

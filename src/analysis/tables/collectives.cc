@@ -8,7 +8,7 @@ void FromRun(const Run& run, const Query& query, Table& table) {
   std::vector<std::optional<std::int64_t>> rank_of_worker(run.workers);
   for (const Digest& digest : run.digests) rank_of_worker[digest.worker] = digest.info.rank;
   for (const Digest& digest : run.digests) {
-    if (!query.ranks.Holds(digest.info.rank)) continue;
+    if (!digest.IsChosen(query)) continue;
     for (const Collective& collective : digest.collectives.all) {
       const CollectiveShape& shape = digest.collectives.shapes[collective.shape];
       const auto if_timed = [&](const Cell& cell) { return collective.is_timed ? cell : Cell(); };

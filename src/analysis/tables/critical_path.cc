@@ -1,5 +1,4 @@
 #include "analysis/device/critical_path.h"
-
 #include "analysis/table_spec.h"
 
 namespace stepscope {
@@ -48,6 +47,7 @@ TableSpec CriticalPathTable() {
               Field("id", Unit::kId, "That event's id in the events table.").Detail(),
           },
       .gather = GatherSegments,
+      .lists_events = true,
   };
 }
 

@@ -64,6 +64,7 @@ TableSpec EventsTable() {
           },
       .order = {"start_ns"},
       .gather = Gather,
+      .lists_events = true,
   };
 }
 

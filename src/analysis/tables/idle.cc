@@ -1,5 +1,4 @@
 #include "analysis/device/idle.h"
-
 #include "analysis/host/places.h"
 #include "analysis/table_spec.h"
 

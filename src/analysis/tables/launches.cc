@@ -52,6 +52,7 @@ TableSpec LaunchesTable() {
           },
       .if_empty = kNoDeviceWork,
       .gather = Gather,
+      .lists_events = true,
   };
 }
 

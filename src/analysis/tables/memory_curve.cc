@@ -33,6 +33,7 @@ TableSpec MemoryCurveTable() {
           },
       .if_empty = kNoMemoryEvents,
       .gather = Gather,
+      .lists_events = true,
   };
 }
 

@@ -1,5 +1,4 @@
 #include "analysis/host/modules.h"
-
 #include "analysis/host/module_times.h"
 #include "analysis/table_spec.h"
 

@@ -1,7 +1,6 @@
-#include "analysis/roofline/peaks.h"
-
 #include <set>
 
+#include "analysis/roofline/peaks.h"
 #include "analysis/table_spec.h"
 
 namespace stepscope {

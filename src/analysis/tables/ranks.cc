@@ -36,7 +36,7 @@ void FromRun(const Run& run, const Query& query, Table& table) {
   };
   for (const Worker& worker : workers) {
     const TraceInfo& info = worker.first->info;
-    if (!query.ranks.Holds(info.rank)) continue;
+    if (!query.ranks.Holds(info.rank) || !query.workers.Holds(worker.first->worker)) continue;
     table.AddRow({info.rank, TextOrNull(info.host), TextOrNull(info.process), worker.step.count(),
                   cell(worker.step), cell(worker.compute), cell(worker.overlap),
                   cell(worker.exposed), cell(worker.other), cell(worker.wait),

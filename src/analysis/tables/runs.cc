@@ -22,7 +22,7 @@ struct Job {
 Job Survey(const Run& run, const Query& query) {
   Job job;
   for (const Digest& digest : run.digests) {
-    if (!query.ranks.Holds(digest.info.rank)) continue;
+    if (!digest.IsChosen(query)) continue;
     ++job.files;
     job.workers.insert(digest.worker);
     job.world_size = std::max(job.world_size, digest.info.world_size);

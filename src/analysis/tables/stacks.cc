@@ -1,5 +1,4 @@
 #include "analysis/host/stacks.h"
-
 #include "analysis/host/call_times.h"
 #include "analysis/table_spec.h"
 #include "base/interval_set.h"
@@ -10,9 +9,11 @@ namespace {
 // A frame can outlast many steps, so the choice of steps clips it.
 IntervalSet ChosenTime(const Facts& facts) {
   IntervalSet time;
-  if (facts.query.steps.is_all()) time.Add(facts.trace.info.span);
+  const Interval within = facts.query.within.value_or(facts.trace.info.span);
+  if (facts.query.steps.is_all()) time.Add(within);
   for (const Step& step : facts.steps) {
-    if (facts.query.steps.Holds(step.number)) time.Add(step.host);
+    if (facts.query.steps.Holds(step.number) && step.host.Overlap(within) > 0)
+      time.Add(step.host.Within(within));
   }
   return time;
 }

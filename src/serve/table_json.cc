@@ -1,0 +1,90 @@
+#include "serve/table_json.h"
+
+#include <set>
+
+#include "analysis/table_spec.h"
+#include "table/write.h"
+#include "trace/kernel_name.h"
+
+namespace stepscope {
+namespace {
+
+void WriteColumn(JsonWriter& json, const Table& table, std::size_t index) {
+  const Column& column = table.columns()[index];
+  std::optional<double> max;
+  std::optional<double> sum;
+  for (std::size_t row = 0; IsAmount(column.unit) && row < table.size(); ++row) {
+    const Cell cell = table.At(row, index);
+    if (cell.is_null()) continue;
+    max = std::max(max.value_or(0), std::abs(cell.real()));
+    sum = sum.value_or(0) + cell.real();
+  }
+  json.Open('{')
+      .Member("name", column.name)
+      .Member("unit", NameOf(column.unit))
+      .Member("description", column.description);
+  json.Member("is_detail", column.is_detail).Member("max", max).Member("sum", sum).Close('}');
+}
+
+void WriteFile(JsonWriter& json, const Run& run, const Digest& digest) {
+  json.Open('{')
+      .Member("file", &digest - run.digests.data())
+      .Member("path", digest.info.file)
+      .Member("label", digest.WorkerName());
+  json.Member("rank", digest.info.rank)
+      .Member("worker", digest.worker)
+      .Member("window", digest.window);
+  json.Member("start_ns", run.Aligned(digest, digest.info.span.start))
+      .Member("end_ns", run.Aligned(digest, digest.info.span.end));
+  json.Member("clock_offset_ns", run.clock_offsets[digest.worker].value_or(0)).Close('}');
+}
+
+}  // namespace
+
+void WriteTablePage(JsonWriter& json, const Table& table, std::size_t offset, std::size_t limit,
+                    std::string_view if_empty) {
+  const std::vector<Column>& columns = table.columns();
+  json.Key("columns").Open('[');
+  for (std::size_t column = 0; column < columns.size(); ++column) WriteColumn(json, table, column);
+  json.Close(']').Key("rows").Open('[');
+  std::set<std::string_view> names;
+  std::string text;
+  for (std::size_t row = offset; row < table.size() && row - offset < limit; ++row) {
+    json.Open('[');
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+      const Cell cell = table.At(row, column);
+      text.clear();
+      AppendJson(text, cell, columns[column].unit);
+      json.Raw(text);
+      if (columns[column].unit == Unit::kName && !cell.is_null()) names.insert(cell.text());
+    }
+    json.Close(']');
+  }
+  json.Close(']')
+      .Member("total", table.size())
+      .Member("if_empty", if_empty.empty() ? "No rows." : if_empty);
+  json.List("short_names", names, [&](std::string_view name) {
+    json.Open('[').Value(name).Value(ShortKernelName(name)).Close(']');
+  });
+}
+
+void WriteState(JsonWriter& json, const Loaded& loaded, std::int64_t version,
+                std::span<const TableSpec* const> tables) {
+  json.Open('{').Member("version", version).List("warnings", loaded.warnings);
+  json.List("runs", loaded.runs, [&](const Run& run) {
+    json.Open('{')
+        .Member("name", run.name)
+        .List("files", run.digests, [&](const Digest& digest) { WriteFile(json, run, digest); })
+        .Close('}');
+  });
+  json.List("tables", tables, [&](const TableSpec* table) {
+    json.Open('{')
+        .Member("name", table->name)
+        .Member("row", table->row)
+        .List("group_by", table->Groupings())
+        .Close('}');
+  });
+  json.Close('}');
+}
+
+}  // namespace stepscope

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "analysis/load.h"
+#include "base/json_writer.h"
+
+namespace stepscope {
+
+// Tables and runs as web/src/protocol.ts describes them.
+
+// The members of a TablePage, with at most `limit` rows from `offset` on.
+void WriteTablePage(JsonWriter& json, const Table& table, std::size_t offset, std::size_t limit,
+                    std::string_view if_empty);
+
+void WriteState(JsonWriter& json, const Loaded& loaded, std::int64_t version,
+                std::span<const TableSpec* const> tables);
+
+}  // namespace stepscope

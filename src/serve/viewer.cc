@@ -1,0 +1,206 @@
+#include "serve/viewer.h"
+
+#include <fstream>
+#include <numeric>
+#include <sstream>
+
+#include "analysis/catalogue.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "serve/html.h"
+#include "serve/page.h"
+#include "serve/table_json.h"
+#include "serve/timeline/routes.h"
+#include "table/write.h"
+
+namespace stepscope {
+namespace {
+
+Reply ReplyOf(std::string_view type, std::string body, int status = 200) {
+  return {status,
+          {{"Content-Type", fmt::format("{}; charset=utf-8", type)},
+           {"Content-Security-Policy",
+            "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src "
+            "data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"},
+           {"X-Content-Type-Options", "nosniff"},
+           {"Referrer-Policy", "no-referrer"},
+           {"Cache-Control", "no-store"}},
+          std::move(body)};
+}
+
+Reply Json(std::string body) { return ReplyOf("application/json", std::move(body)); }
+
+// STEPSCOPE_PAGE lets the page be worked on without linking the program again.
+std::string Asset(std::string_view name, std::string_view embedded) {
+  const char* folder = std::getenv("STEPSCOPE_PAGE");
+  if (folder == nullptr) return std::string(embedded);
+  std::ostringstream text;
+  text << std::ifstream(fmt::format("{}/{}", folder, name)).rdbuf();
+  return text.str();
+}
+
+const Run& FindRun(const Loaded& loaded, const std::string& name) {
+  const auto run = std::ranges::find(loaded.runs, name, &Run::name);
+  if (run == loaded.runs.end())
+    throw UsageError(fmt::format("There is no run \"{}\". Choose another.", name));
+  return *run;
+}
+
+Query QueryOf(Query query, const Parameters& parameters) {
+  query.workers = Selection::Parse(parameters.Text("worker"));
+  query.windows = Selection::Parse(parameters.Text("window"));
+  query.steps = Selection::Parse(parameters.Text("step"));
+  query.group_by = parameters.List("group_by");
+  query.memory_at = parameters.Instant("at");
+  if (const auto from = parameters.Instant("from"), to = parameters.Instant("to"); from && to)
+    query.within = {*from, *to};
+  return query;
+}
+
+// A row for each event of a large run would take gigabytes.
+void CheckSize(const Run& run, const TableSpec& table, const Query& query) {
+  if (!table.lists_events || !query.steps.is_all() || query.within) return;
+  std::int64_t events = 0;
+  for (const Digest& digest : run.digests) {
+    if (digest.IsChosen(query))
+      events += std::reduce(digest.info.counts.begin(), digest.info.counts.end());
+  }
+  if (events > (table.name == "events" ? 1'000'000 : 20'000'000))
+    throw UsageError(fmt::format(
+        "The traces have {}, too many to list at once. Choose a rank, a step or a time range.",
+        Counted(events, "event")));
+}
+
+Table Arranged(Table table, const Parameters& parameters) {
+  if (const std::string search = parameters.Text("search"); !search.empty())
+    table.KeepMatching(search);
+  if (const std::string sort = parameters.Text("sort"); !sort.empty()) SortTable(table, sort);
+  return table;
+}
+
+// `json` has an open object.
+Reply PageReply(JsonWriter& json, const Table& table, const Parameters& parameters,
+                std::string_view name, std::string_view if_empty) {
+  constexpr std::size_t kAny = UINT32_MAX;
+  constexpr std::size_t kUsualRows = 200;
+  if (parameters.Text("format") == "csv") {
+    Reply reply = ReplyOf("text/csv", "");
+    reply.headers.emplace_back("Content-Disposition",
+                               fmt::format("attachment; filename=\"{}.csv\"", name));
+    WriteCsv(table, [&](std::string_view piece) { reply.body += piece; });
+    return reply;
+  }
+  const std::size_t limit = parameters.Index("limit", kAny, kUsualRows);
+  WriteTablePage(json, table, parameters.Index("offset", kAny, 0), limit == 0 ? kAny : limit,
+                 if_empty);
+  return Json(json.Close('}').Take());
+}
+
+std::size_t BytesOf(const Table& table) {
+  return (table.size() + 100) * table.columns().size() * 24;
+}
+
+constexpr std::size_t kCachedBytes = std::size_t{256} << 20;
+
+}  // namespace
+
+Reply ErrorReply(int status, std::string_view message) {
+  return ReplyOf("application/json",
+                 JsonWriter().Open('{').Member("error", message).Close('}').Take(), status);
+}
+
+Viewer::Viewer(std::shared_ptr<Workspace> workspace)
+    : workspace_(std::move(workspace)),
+      tables_(kCachedBytes, BytesOf),
+      comparisons_(kCachedBytes,
+                   [](const Comparison& comparison) { return BytesOf(comparison.rows); }) {}
+
+Reply Viewer::Answer(std::string_view path, const Parameters& parameters) {
+  try {
+    return Route(path, parameters);
+  } catch (const UsageError& error) {
+    return ErrorReply(400, error.what());
+  } catch (const std::bad_alloc&) {
+    return ErrorReply(
+        500,
+        "Out of memory. Choose fewer ranks or steps, or start the viewer with a lower --memory.");
+  } catch (const std::exception& error) {
+    return ErrorReply(500, error.what());
+  }
+}
+
+Reply Viewer::Route(std::string_view path, const Parameters& parameters) {
+  if (path.empty()) return ReplyOf("text/html", ViewerPage());
+  if (path == "app.js") return ReplyOf("text/javascript", Asset(path, PageScript()));
+  if (path == "app.css") return ReplyOf("text/css", Asset(path, PageStyle()));
+  if (path == "api/state") return StateRoute();
+  const auto snapshot = workspace_->snapshot();
+  if (path == "api/table") return TableRoute(*snapshot, parameters);
+  if (path == "api/diff") return DiffRoute(*snapshot, parameters);
+
+  const auto route = path == "api/tracks"   ? TracksRoute
+                     : path == "api/slices" ? SlicesRoute
+                     : path == "api/event"  ? EventRoute
+                     : path == "api/search" ? SearchRoute
+                                            : nullptr;
+  if (route == nullptr) return ErrorReply(404, "There is no such page.");
+  const Run& run = FindRun(*snapshot, parameters.Text("run"));
+  const Digest& digest = run.digests[parameters.Index("file", run.digests.size())];
+  return Json(route({workspace_->Open(digest)->facts, run.Aligned(digest, 0)}, parameters));
+}
+
+Reply Viewer::StateRoute() {
+  workspace_->Refresh();
+  const auto snapshot = workspace_->snapshot();
+  JsonWriter json;
+  WriteState(json, *snapshot, snapshot->version, AllTables());
+  return Json(json.Take());
+}
+
+Reply Viewer::TableRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters) {
+  const Run& run = FindRun(snapshot, parameters.Text("run"));
+  const TableSpec& spec = FindTable(parameters.Text("name"));
+  const Query query = QueryOf(workspace_->settings(), parameters);
+  CheckSize(run, spec, query);
+  const auto key = [&](Words ignored) {
+    return fmt::format("{} {}", snapshot.version, parameters.Key(ignored));
+  };
+  auto table = tables_.Get(key({"offset", "limit", "format", "sort", "search"}), [&] {
+    auto built = std::make_shared<Table>(workspace_->Report({&run, 1}, spec, query));
+    built->RemoveColumn(built->IndexOf("run"));
+    return built;
+  });
+  if (!parameters.Text("sort").empty() || !parameters.Text("search").empty())
+    table = tables_.Get(key({"offset", "limit", "format"}),
+                        [&] { return std::make_shared<Table>(Arranged(*table, parameters)); });
+  return PageReply(JsonWriter().Open('{'), *table, parameters, spec.name, spec.if_empty);
+}
+
+Reply Viewer::DiffRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters) {
+  const Query query = QueryOf(workspace_->settings(), parameters);
+  CheckComparison(query, parameters.Text("measure"));
+  const auto prepare = [&](const std::string& side) {
+    return workspace_->Prepare(FindRun(snapshot, parameters.Text(side)), StepTotalsTable(), query);
+  };
+  const auto comparison = comparisons_.Get(
+      fmt::format("{} {}", snapshot.version,
+                  parameters.Key({"offset", "limit", "format", "sort", "search"})),
+      [&] {
+        return std::make_shared<Comparison>(
+            Compare(prepare("before"), prepare("after"), query, parameters.Text("measure")));
+      });
+  JsonWriter json;
+  json.Open('{').Member("headline", comparison->Headline());
+  for (const auto& [side, times] :
+       {std::pair("before", comparison->before), std::pair("after", comparison->after)})
+    json.Key(side)
+        .Open('{')
+        .Member("count", times.count)
+        .Member("mean_ns", times.mean)
+        .Member("median_ns", times.median)
+        .Member("spread_ns", times.spread)
+        .Close('}');
+  return PageReply(json, Arranged(comparison->rows, parameters), parameters, "diff", "");
+}
+
+}  // namespace stepscope
