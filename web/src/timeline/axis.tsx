@@ -10,10 +10,16 @@ const HEIGHT = 24;
 
 function paintMeasure(painter: Painter, scale: Scale, span: Span, colour: string): void {
   if (!overlaps(span, scale.span)) return;
-  paintSpan(painter, scale, span, colour);
   const label = formatDuration(Math.round(lengthOf(span)));
   const half = painter.measure(label) / 2;
   const middle = (Math.max(0, scale.x(span.from)) + Math.min(scale.width, scale.x(span.to))) / 2;
+  // Clears the ticks' labels beside it, which would otherwise show in part.
+  for (const tick of ticksOf(scale)) {
+    const [left, right] = [tick.x + 4, tick.x + 6 + painter.measure(tick.label)];
+    if (left < middle + half + 6 && right > middle - half - 6)
+      painter.box(left, right, 0, HEIGHT, painter.palette.panel);
+  }
+  paintSpan(painter, scale, span, colour);
   painter.box(middle - half - 6, middle + half + 6, 4, HEIGHT - 8, colour);
   painter.text(label, middle - half, HEIGHT / 2, painter.palette.panel);
 }
@@ -35,10 +41,11 @@ export function Axis({ model }: { model: Model }) {
       if (range) paintMeasure(painter, scale, range, palette.accent);
     },
   );
+  const inView = Math.min(lengthOf(model.view.value), lengthOf(model.extent.value));
   return (
     <div class="tl-strip">
       <div class="tl-gutter">
-        In view <b class="tl-span">{formatDuration(Math.round(lengthOf(model.view.value)))}</b>
+        In view <b class="tl-span">{formatDuration(Math.round(inView))}</b>
       </div>
       <canvas ref={canvas} class="tl-axis" {...pointerHandlers(model, false)} />
     </div>

@@ -95,7 +95,11 @@ export function Details({ model, picked }: { model: Model; picked: Picked }) {
         {event.stack.length > 0 && (
           <div>
             <Section title="Python stack, innermost first">
-              <pre>{[...event.stack].reverse().join("\n")}</pre>
+              <ol class="tl-stack">
+                {[...event.stack].reverse().map((frame, depth) => (
+                  <li key={depth}>{frame}</li>
+                ))}
+              </ol>
             </Section>
           </div>
         )}

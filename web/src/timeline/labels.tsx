@@ -1,14 +1,14 @@
 // The names beside the tracks. They are elements, so that the keyboard can fold and unfold them.
 import type { ComponentChildren } from "preact";
-import { counted } from "../format";
+import { counted, formatCell } from "../format";
 import type { Track } from "../protocol";
 import type { Row } from "./layout";
 import type { Model } from "./model";
 
 const PREFIXES: Partial<Record<Track["kind"], string>> = { python: "Python", marks: "Marks" };
 
-export function nameOfTrack({ kind, name }: Track): string {
-  return PREFIXES[kind] ? `${PREFIXES[kind]} · ${name}` : name;
+function nameOfTrack({ kind, name }: Track): string {
+  return PREFIXES[kind] ? `${PREFIXES[kind]} · ${name.replace(/ \(.*\)$/, "")}` : name;
 }
 
 function Fold(props: { open: boolean; toggle: () => void; children: ComponentChildren }) {
@@ -38,7 +38,7 @@ function Name({ model, row }: { model: Model; row: Row }) {
       return (
         <Fold open={hidden === 0} toggle={() => model.setUnfolded(row.key, hidden > 0)}>
           {name}
-          {hidden > 0 && <small>+{counted(hidden, "row")}</small>}
+          {hidden > 0 && <small>+{hidden}</small>}
         </Fold>
       );
     }
@@ -50,7 +50,12 @@ function Name({ model, row }: { model: Model; row: Row }) {
         </Fold>
       );
     case "counter":
-      return <div class="tl-name">{row.counter.name}</div>;
+      return (
+        <div class="tl-name">
+          <span>{row.counter.name}</span>
+          <small>peak {formatCell(row.counter.max, row.counter.unit)}</small>
+        </div>
+      );
   }
 }
 

@@ -3,11 +3,11 @@ import { useMemo } from "preact/hooks";
 import { formatDuration } from "../format";
 import type { Track } from "../protocol";
 import { useCanvas } from "./canvas";
-import { type Model, spanOfFile } from "./model";
+import type { Model } from "./model";
 import { paintLane } from "./paint-rows";
 import { drag, pointIn } from "./pointer";
 import { SliceStore } from "./slices";
-import { centred, lengthOf, Scale, union } from "./span";
+import { centred, lengthOf, Scale } from "./span";
 
 const HEIGHT = 38;
 
@@ -46,8 +46,8 @@ export function Minimap({ model }: { model: Model }) {
       }
       const left = scale.value.x(model.view.value.from);
       const right = Math.max(left + 1, scale.value.x(model.view.value.to)) - 1;
-      painter.box(-1, left, 0, HEIGHT, palette.panel, 0.6);
-      painter.box(right, width, 0, HEIGHT, palette.panel, 0.6);
+      painter.box(-1, left, 0, HEIGHT, palette.panel, 0.4);
+      painter.box(right, width, 0, HEIGHT, palette.panel, 0.4);
       for (const x of [left, right]) painter.box(x, x + 1, 0, HEIGHT, palette.accent);
       for (const y of [0, HEIGHT - 2]) painter.box(left, right + 1, y, 2, palette.accent);
     },
@@ -69,7 +69,7 @@ export function Minimap({ model }: { model: Model }) {
     drag(event, move, (moved) => moved || model.show(centred(view, start)));
   }
 
-  const whole = union(model.openFiles.value.map(spanOfFile));
+  const whole = model.extent.value;
   return (
     <div class="tl-strip">
       <div class="tl-gutter">

@@ -66,10 +66,11 @@ export class Model {
   private ownRange = "";
 
   readonly openFiles = computed(() => this.files.value.filter((f) => this.open.value.has(f.file)));
-  readonly bounds = computed(() => {
+  readonly extent = computed(() => {
     const files = this.openFiles.value.length > 0 ? this.openFiles.value : this.run.files;
-    return padded(union(files.map(spanOfFile)), MARGIN);
+    return union(files.map(spanOfFile));
   });
+  readonly bounds = computed(() => padded(this.extent.value, MARGIN));
   readonly scale = computed(() => new Scale(this.view.value, this.width.value));
   private readonly rangeText = computed(() => `${selection.value.from} ${selection.value.to}`);
   readonly range = computed(() => parseSpan(...this.rangeText.value.split(" ")));

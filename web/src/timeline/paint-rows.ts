@@ -1,4 +1,3 @@
-import { formatCell } from "../format";
 import type { Painter } from "./canvas";
 import { type CounterRow, LANE_HEIGHT, laneTop } from "./layout";
 import { type Model, spanOfFile } from "./model";
@@ -34,8 +33,10 @@ export function paintLane(
       painter.box(left, right, top + height - filled, filled, fill, alpha);
       continue;
     }
-    // The gap tells neighbours of one colour apart.
-    painter.box(left, width > 3 ? right - 1 / painter.ratio : right, top, height, fill, alpha);
+    // A paler edge tells neighbours of one colour apart. A gap would pass for idle time.
+    const edge = width > 4 ? right - 1 : right;
+    painter.box(left, edge, top, height, fill, alpha);
+    if (edge < right) painter.box(edge, right, top, height, fill, alpha / 2);
     const start = Math.max(left, 0) + 4;
     const room = Math.min(right, scale.width) - start - 3;
     if (room > 16 && !unnamed) {
@@ -65,10 +66,6 @@ function paintCounter(painter: Painter, row: CounterRow, data: CounterData, scal
     painter.box(left, right, bottom - low, low, fill, 0.3);
     painter.box(left, right, bottom - high - 1, high - low + 1, fill, 0.9);
   }
-  const peak = `peak ${formatCell(counter.max, counter.unit)}`;
-  const left = painter.width - painter.measure(peak) - 8;
-  painter.box(left - 4, painter.width - 4, row.top + 3, 14, palette.panel, 0.85);
-  painter.text(peak, left, row.top + 10, palette.muted);
 }
 
 /** Draws in the coordinates of the rows, which the caller has scrolled. */

@@ -64,8 +64,14 @@ export class Search {
     const results = await Promise.all(
       files.map(async (file) => ({ file, ...(await this.ask(file, { from: Math.floor(from) })) })),
     );
-    const total = results.reduce((sum, { count }) => sum + count, 0);
-    return { key, counts: results, total, position: results.find((r) => r.count > 0)?.index ?? 0 };
+    // Start from the nearest match on any rank. One before `from` has wrapped around.
+    let [total, position, nearest] = [0, -1, Infinity];
+    for (const { count, index, event } of results) {
+      const start = event && event.start_ns >= Math.floor(from) ? event.start_ns : Infinity;
+      if (event && (position < 0 || start < nearest)) [position, nearest] = [total + index, start];
+      total += count;
+    }
+    return { key, counts: results, total, position: Math.max(0, position) };
   }
 
   private ask(file: number, which: { index: number } | { from: number }) {
