@@ -1,0 +1,42 @@
+import type { ComponentType } from "preact";
+import { report } from "../data/report";
+import type { Run } from "../data/store";
+import { AllTables } from "../screens/all-tables";
+import { Compare } from "../screens/compare";
+import { Distributed } from "../screens/distributed";
+import { Memory } from "../screens/memory";
+import { Modules } from "../screens/modules";
+import { Kernels, Operators } from "../screens/operators";
+import { Overview } from "../screens/overview";
+import { selection } from "../selection";
+import { Timeline } from "../timeline/timeline";
+import type { IconName } from "../ui/icon";
+
+export interface Screen {
+  /** Its name in the URL, and its icon's. */
+  id: IconName;
+  title: string;
+  group: "Analyse" | "Explore";
+  view: ComponentType<{ run: Run }>;
+  needsServer?: boolean;
+}
+
+const OVERVIEW: Screen = { id: "overview", title: "Overview", group: "Analyse", view: Overview };
+
+const ALL: Screen[] = [
+  OVERVIEW,
+  { id: "timeline", title: "Timeline", group: "Analyse", view: Timeline, needsServer: true },
+  { id: "operators", title: "Operators", group: "Analyse", view: Operators },
+  { id: "kernels", title: "Kernels", group: "Analyse", view: Kernels },
+  { id: "distributed", title: "Distributed", group: "Analyse", view: Distributed },
+  { id: "memory", title: "Memory", group: "Analyse", view: Memory },
+  { id: "modules", title: "Modules and stacks", group: "Analyse", view: Modules },
+  { id: "compare", title: "Compare", group: "Explore", view: Compare, needsServer: true },
+  { id: "tables", title: "All tables", group: "Explore", view: AllTables },
+];
+
+export const SCREENS = ALL.filter((screen) => !(report && screen.needsServer));
+
+export function currentScreen(): Screen {
+  return SCREENS.find((screen) => screen.id === selection.value.screen) ?? OVERVIEW;
+}
