@@ -23,7 +23,7 @@ LANES = 50
 COUNTERS = 4
 SHORTEST_NS = 2000
 BROWSER_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-OVERVIEW_DRAWN = "main svg, main canvas"
+OVERVIEW_DRAWN = "body:has(.figures):not(:has([aria-busy=true])) .figures"
 OPENER = build_opener(ProxyHandler({}))
 
 
