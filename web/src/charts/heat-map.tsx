@@ -56,8 +56,10 @@ export function HeatMap({ heat, measure }: { heat: Heat; measure: string }) {
   const [cursor, setCursor] = useState<Place | null>(null);
   const layout = layOut(heat, width || 1000);
   const values = heat.cells.flat().flatMap((cell) => (cell ? [cell.value] : []));
-  const least = values.reduce((a, b) => Math.min(a, b), values[0] ?? 0);
-  const most = values.reduce((a, b) => Math.max(a, b), least);
+  const lowest = values.reduce((a, b) => Math.min(a, b), values[0] ?? 0);
+  const highest = values.reduce((a, b) => Math.max(a, b), lowest);
+  // A scale that spanned only the noise would make a healthy job look alarming.
+  const [least, most] = [lowest, Math.max(highest, lowest * 1.2)];
   useLayoutEffect(() => {
     if (canvas.current) paint(canvas.current, heat, layout, least, most);
   }, [heat, width]);
@@ -118,7 +120,7 @@ export function HeatMap({ heat, measure }: { heat: Heat; measure: string }) {
           )}
         </svg>
       </div>
-      {most > least && (
+      {highest > lowest && (
         <div class="legend heat-scale">
           {formatDuration(least)}
           <i

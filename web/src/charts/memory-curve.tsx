@@ -55,14 +55,11 @@ export function MemoryCurve({ run, file, counters, device, peakAt }: Props) {
     String(Math.round(from + (pixel / width) * (to - from)));
   const outline = (values: (number | null)[]): string => {
     const stride = width / values.length;
-    const first = Math.max(
-      0,
-      values.findIndex((value) => value !== null),
-    );
+    const first = values.findIndex((value) => value !== null);
     const steps = values.map((value, at) =>
       value === null ? "" : `V${y(value).toFixed(1)}H${LEFT + (at + 1) * stride}`,
     );
-    return values.length > 0 ? `M${LEFT + first * stride} ${BOTTOM}${steps.join("")}` : "";
+    return first < 0 ? "" : `M${LEFT + first * stride} ${y(values[first] ?? 0)}${steps.join("")}`;
   };
   const chosenAt = selectedNumber("at");
   const marked = chosenAt ?? peakAt;
@@ -147,7 +144,11 @@ export function MemoryCurve({ run, file, counters, device, peakAt }: Props) {
             return (
               <g key={kind} data-series={kind}>
                 {line && kind === "allocated" && (
-                  <path class="area" d={`${line}V${BOTTOM}`} fill={colourOf(category)} />
+                  <path
+                    class="area"
+                    d={`${line}V${BOTTOM}H${Number.parseFloat(line.slice(1))}`}
+                    fill={colourOf(category)}
+                  />
                 )}
                 <path class="curve" d={line} stroke={colourOf(category)} />
               </g>

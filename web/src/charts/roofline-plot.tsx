@@ -63,7 +63,11 @@ export function RooflinePlot({ rows, peak = {} }: { rows: Row[]; peak?: Row }) {
   const ridges = bandwidth ? roofs.map((roof) => roof.rate / bandwidth) : [];
   const [right, bottom] = [Math.max(width, 300) - MARGIN.right, HEIGHT - MARGIN.bottom];
   const x = logAxis([...of("intensity"), ...ridges], MARGIN.left, right);
-  const y = logAxis([...of("flops_per_s"), ...roofs.map((roof) => roof.rate)], bottom, MARGIN.top);
+  const y = logAxis(
+    [...of("flops_per_s"), ...roofs.map((roof) => roof.rate * 2)],
+    bottom,
+    MARGIN.top,
+  );
   const longest = Math.max(1, ...of("total_ns"));
   const roofLine = (rate: number): string => {
     if (!bandwidth) return `M${MARGIN.left} ${y.at(rate)}H${right}`;
@@ -103,7 +107,7 @@ export function RooflinePlot({ rows, peak = {} }: { rows: Row[]; peak?: Row }) {
           {roofs.map(({ type, rate }) => (
             <g key={type}>
               <path class="roof" d={roofLine(rate)} />
-              <text x={right - 6} y={y.at(rate) + 14} text-anchor="end">
+              <text x={right - 6} y={y.at(rate) - 8} text-anchor="end">
                 {type} {formatCell(rate, "flop_rate")}
               </text>
             </g>

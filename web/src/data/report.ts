@@ -16,6 +16,11 @@ export function storedTable(run: string, name: string): TablePage | undefined {
   return report?.tables.find((table) => table.run === run && table.name === name)?.page;
 }
 
+/** An exported page leaves out the tables that list single events. */
+export function hasTable(run: string, name: string): boolean {
+  return !report || storedTable(run, name) !== undefined;
+}
+
 function sorted(rows: Cell[][], columns: Column[], sort: string): Cell[][] {
   const [name, direction] = sort.split(":");
   const at = columns.findIndex((column) => column.name === name);

@@ -1,13 +1,11 @@
 import { screenLink } from "../data/links";
-import { report, storedTable } from "../data/report";
+import { hasTable } from "../data/report";
 import { type Run, state } from "../data/store";
 import { selection } from "../selection";
 import { DataTable } from "../table/data-table";
 
 export function AllTables({ run }: { run: Run }) {
-  const tables = (state.value?.tables ?? []).filter(
-    (table) => !report || storedTable(run.name, table.name),
-  );
+  const tables = (state.value?.tables ?? []).filter((table) => hasTable(run.name, table.name));
   const current = tables.find((table) => table.name === selection.value.table) ?? tables[0];
   return (
     <div class="catalogue">

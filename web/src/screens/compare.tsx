@@ -94,18 +94,16 @@ function Comparison({ run, runs }: { run: Run; runs: Option[] }) {
           </>
         )}
       </Card>
-      <div class="changes">
-        <TableCard
-          title="What changed"
-          note="Per step"
-          reply={reply}
-          view={view}
-          controls={controls}
-          onDownload={() =>
-            download(urlOf("diff", { ...request, offset: 0, limit: 0, format: "csv" }), "diff.csv")
-          }
-        />
-      </div>
+      <TableCard
+        title="What changed"
+        note="Per step"
+        reply={reply}
+        view={view}
+        controls={controls}
+        onDownload={() =>
+          download(urlOf("diff", { ...request, offset: 0, limit: 0, format: "csv" }), "diff.csv")
+        }
+      />
     </>
   );
 }

@@ -35,9 +35,11 @@ function heatOf(run: Run, page: TablePage, measure: string): Heat {
   const workers = workersOf(run);
   const columnOf = new Map(workers.map((file, at) => [file.worker, at]));
   const lines = new Map<string, { window: number; step: number; cells: Heat["cells"][number] }>();
+  // Steps that recording cut short would stretch the scale, and hide the differences that matter.
+  const hasWhole = rows.some((row) => !row.is_cut);
   rows.forEach((row, at) => {
     const file = files[at];
-    if (!file) return;
+    if (!file || (row.is_cut && hasWhole)) return;
     const step = numberIn(row, "step") ?? 0;
     const key = `${file.window} ${step}`;
     const line = lines.get(key) ?? { window: file.window, step, cells: [] };

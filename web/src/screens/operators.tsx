@@ -1,5 +1,5 @@
 import { isPlottable, RooflinePlot } from "../charts/roofline-plot";
-import { report } from "../data/report";
+import { hasTable, report } from "../data/report";
 import { rowsOf } from "../data/rows";
 import { type Run, scopeOf } from "../data/store";
 import { useTable } from "../data/use-reply";
@@ -52,10 +52,11 @@ function Roofline({ run }: { run: Run }) {
 }
 
 function TabbedTables({ run, screen, tabs }: { run: Run; screen: string; tabs: Option[] }) {
-  const [name, title] = chosen("tab", tabs);
+  const present = tabs.filter(([table]) => hasTable(run.name, table));
+  const [name, title] = chosen("tab", present);
   return (
     <>
-      <Tabs screen={screen} tabs={tabs} />
+      <Tabs screen={screen} tabs={present} />
       {name === "roofline" && <Roofline run={run} />}
       <DataTable run={run} name={name} title={title} />
     </>

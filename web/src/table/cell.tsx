@@ -27,10 +27,8 @@ function LongText({ whole, short }: { whole: string; short: string }) {
 /** The end of a path or stack says the most. */
 function tailOf(path: string): string {
   const separator = path.includes(";") ? ";" : "/";
-  const parts = path.split(separator);
-  return parts.length > 2
-    ? `…${separator}${parts.slice(separator === ";" ? -1 : -2).join(separator)}`
-    : path;
+  const last = path.lastIndexOf(separator);
+  return path.length > LONG && last > 0 ? `…${path.slice(last)}` : path;
 }
 
 export function TableCell(props: { cell: Cell; column: Column; short?: string }) {

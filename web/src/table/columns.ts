@@ -1,4 +1,5 @@
 // How columns are named, and which are worth their width.
+import { currentRun } from "../data/store";
 import type { Column, TablePage, Unit } from "../protocol";
 
 const LABELS: Record<string, string> = {
@@ -38,8 +39,11 @@ export function visibleColumns(page: TablePage, details: boolean, keep?: string)
     !column.max && page.rows.every((row) => row[at] === null);
   // Such as device times in a trace without a GPU.
   const isAllZero = (column: Column): boolean => column.unit === "duration" && column.max === 0;
+  const hasWindows = currentRun.value?.files.some((file) => file.window > 0);
+  const isMinor = (column: Column): boolean =>
+    column.is_detail || isAllZero(column) || (column.name === "window" && !hasWindows);
   return page.columns.flatMap((column, at) => {
-    const hidden = isBlank(column, at) || (!details && (column.is_detail || isAllZero(column)));
+    const hidden = isBlank(column, at) || (!details && isMinor(column));
     return hidden && column.name !== keep ? [] : [at];
   });
 }

@@ -1,7 +1,7 @@
 // Any table of the catalogue.
 import { urlOf } from "../api";
 import { rowLink } from "../data/links";
-import { answerFromReport, report, storedTable, toCsv } from "../data/report";
+import { answerFromReport, hasTable, report, storedTable, toCsv } from "../data/report";
 import { type Run, scopeOf, state } from "../data/store";
 import { useTable } from "../data/use-reply";
 import { formatCount } from "../format";
@@ -77,5 +77,5 @@ function Table({ run, name, title, note, labels, request: overrides }: Props) {
 
 /** Keyed, so that one table's rows never linger under another's title. */
 export function DataTable(props: Props) {
-  return <Table key={props.name} {...props} />;
+  return hasTable(props.run.name, props.name) ? <Table key={props.name} {...props} /> : null;
 }

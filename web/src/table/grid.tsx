@@ -71,7 +71,7 @@ export function Grid({ page, details, labels, sort, onSort, linkOf }: Props) {
   const links = rowsOf(page).map((row) => linkOf?.(row));
   const hasLinks = links.some(Boolean);
   return (
-    <table class="grid">
+    <table class={page.total > 1 ? "grid" : "grid single"}>
       <thead>
         <tr>
           {shown.map(({ column }) => (
