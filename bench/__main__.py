@@ -3,7 +3,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from bench import findings, ranks, reader
+from bench import findings, inputs, ranks, reader, viewer
 from bench.simulator import draw_job, run_job
 
 
@@ -17,7 +17,7 @@ def simulated_trace(folder: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 -m bench")
     parser.add_argument("program", type=Path)
-    parser.add_argument("--only", choices=("reader", "ranks", "findings"))
+    parser.add_argument("--only", choices=("reader", "viewer", "ranks", "findings"))
     parser.add_argument("--trace", type=Path, help="the trace to grow; plain or gzip")
     parser.add_argument("--peers", type=Path, help="a Python that has bench/requirements.txt")
     parser.add_argument("--no-peers", action="store_true")
@@ -30,9 +30,13 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(prefix="stepscope-bench-") as name:
         folder = Path(name)
-        if args.only in (None, "reader"):
+        if args.only in (None, "reader", "viewer"):
             source = args.trace or simulated_trace(folder)
-            reader.beside_igzip(args.program, source, folder, args.rounds)
+            large = inputs.grow(source, folder / "large.json", 10**9 - 10**6)
+        if args.only in (None, "viewer"):
+            viewer.in_browser(args.program, large)
+        if args.only in (None, "reader"):
+            reader.beside_igzip(args.program, large, folder, args.rounds)
             if args.peers and not args.no_peers:
                 reader.beside_peers(args.program, source, folder, args.rounds, args.peers)
         if args.only in (None, "ranks"):

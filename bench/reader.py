@@ -9,8 +9,7 @@ from bench.measure import Command, compare, run_once, show
 PEERS = {"HolisticTraceAnalysis": "hta", "torch-tb-profiler": "tb"}
 
 
-def beside_igzip(program: Path, source: Path, folder: Path, rounds: int) -> None:
-    plain = inputs.grow(source, folder / "large.json", 10**9 - 10**6)
+def beside_igzip(program: Path, plain: Path, folder: Path, rounds: int) -> None:
     damaged = inputs.with_stray_quotes(plain, folder / "damaged.json")
     files = {"plain": plain, "gzip": inputs.compress(plain)}
     files |= {"plain, stray quotes": damaged, "gzip, stray quotes": inputs.compress(damaged)}

@@ -180,7 +180,7 @@ export interface SlicesRequest {
   to: number;
   /** Pixels, at most 8192. */
   width: number;
-  /** Lists of at most 256 lanes and indices into `counters`. */
+  /** At most 256 lanes, and indices into `counters`, with commas between. */
   lanes?: string;
   counters?: string;
 }
