@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(stepscope VERSION 0.1.0 LANGUAGES CXX)
+file(READ src/base/version.cc version_source)
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_source}")
+project(stepscope VERSION ${version} LANGUAGES CXX)
 
 option(STEPSCOPE_TESTS "Build the tests" OFF)
+option(STEPSCOPE_PYTHON "Build the Python module; needs nanobind in that Python" OFF)
 option(STEPSCOPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -18,7 +21,7 @@ include(cmake/Page.cmake)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict) # False alarms inside std::string.
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow -Wno-array-bounds) # False alarms inside std::string.
 endif()
 if(STEPSCOPE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -45,16 +48,23 @@ endfunction()
 stepscope_layer(base fmt::fmt Threads::Threads)
 stepscope_layer(trace stepscope_base)
 stepscope_layer(read stepscope_trace system::isal system::zstd nlohmann_json::nlohmann_json)
+stepscope_layer(write stepscope_trace system::isal nlohmann_json::nlohmann_json)
 stepscope_layer(table stepscope_trace)
 stepscope_layer(analysis stepscope_read stepscope_table)
-stepscope_layer(serve stepscope_analysis system::httplib)
+stepscope_layer(sql stepscope_analysis system::sqlite3)
+stepscope_layer(serve stepscope_sql system::httplib)
 target_sources(stepscope_serve PRIVATE ${STEPSCOPE_PAGE_SOURCE})
-stepscope_layer(cli stepscope_serve CLI11::CLI11)
-target_compile_definitions(stepscope_cli PRIVATE STEPSCOPE_VERSION="${PROJECT_VERSION}")
+stepscope_layer(export stepscope_serve stepscope_write)
+stepscope_layer(cli stepscope_export CLI11::CLI11)
+
 
 add_executable(stepscope src/main.cc)
 target_link_libraries(stepscope PRIVATE stepscope_cli)
 set_target_properties(stepscope PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+if(STEPSCOPE_PYTHON)
+  include(cmake/Python.cmake)
+endif()
 
 include(GNUInstallDirs)
 install(TARGETS stepscope)

@@ -5,9 +5,11 @@ BUILD := build/$(PRESET)
 STEPSCOPE := $(BUILD)/stepscope
 VENV := build/venv
 PEERS := build/peers
+WITH_PYTHON := -DSTEPSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python
+PYTEST := STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest -q
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
-.PHONY: all setup demo test test-sanitize lint format docs bench install clean
+.PHONY: all setup module demo test test-sanitize lint format docs bench install clean
 
 all: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target stepscope
@@ -19,18 +21,26 @@ $(BUILD)/build.ninja:
 setup:
 	@scripts/setup.sh build
 
+# The Python module, importable with $(BUILD)/python on the path.
+module: all $(VENV)/ready
+	cmake --preset $(PRESET) $(WITH_PYTHON) >/dev/null
+	cmake --build $(BUILD) --target _core
+
 demo: all
 	$(STEPSCOPE) summary examples/ddp
 	@if [ -t 0 ] && [ -t 1 ]; then echo; $(STEPSCOPE) view examples/ddp; fi
 
-test: all $(VENV)/ready
+test: module
 	@scripts/setup.sh browser
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure
-	STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest -q
+	$(PYTEST) --ignore tests/integration
 
-test-sanitize:
-	$(MAKE) test PRESET=sanitize
+test-sanitize: $(VENV)/ready
+	$(MAKE) PRESET=sanitize
+	cmake --build build/sanitize
+	ctest --test-dir build/sanitize --output-on-failure
+	STEPSCOPE=build/sanitize/stepscope $(VENV)/bin/pytest -q tests/cli -m 'not long'
 
 lint: all $(VENV)/ready
 	@scripts/setup.sh lint
@@ -39,7 +49,7 @@ lint: all $(VENV)/ready
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	cd web && npm run --silent lint
-	cmake --preset tidy >/dev/null
+	cmake --preset tidy $(WITH_PYTHON) >/dev/null
 	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build/tidy
 
 format: all $(VENV)/ready

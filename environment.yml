@@ -14,6 +14,7 @@ dependencies:
   - fmt
   - nlohmann_json
   - cpp-httplib
+  - libsqlite
   - nodejs >=18
   - gtest
   - gmock

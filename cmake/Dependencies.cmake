@@ -25,6 +25,7 @@ endfunction()
 
 stepscope_find_library(isal isa-l/igzip_lib.h)
 stepscope_find_library(zstd zstd.h)
+stepscope_find_library(sqlite3 sqlite3.h)
 
 foreach(package fmt CLI11 nlohmann_json)
   find_package(${package} QUIET)

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <numeric>
 
 #include "analysis/row_merger.h"
 #include "analysis/table_spec.h"
@@ -72,6 +73,19 @@ void SortTable(Table& table, std::string_view order) {
   const Unit unit = table.columns()[column].unit;
   const bool is_amount = !IsText(unit) && unit != Unit::kId && unit != Unit::kInstant;
   table.Sort(column, direction.empty() ? is_amount : direction == "desc");
+}
+
+void ArrangeTable(Table& table, std::string_view order, const std::vector<std::string>& columns) {
+  if (!order.empty()) SortTable(table, order);
+  if (columns.empty()) return;
+  std::vector<std::size_t> chosen;
+  if (columns == std::vector<std::string>{"all"}) {
+    chosen.resize(table.columns().size());
+    std::iota(chosen.begin(), chosen.end(), 0);
+  } else {
+    for (const std::string& name : columns) chosen.push_back(table.IndexOf(name));
+  }
+  table.ChooseColumns(chosen);
 }
 
 }  // namespace stepscope

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/diff/step_totals.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -62,6 +63,20 @@ const TableSpec& FindTable(std::string_view name) {
   }
   throw UsageError(
       fmt::format("There is no table \"{}\". Choose from: {}.", name, Join(names, ", ")));
+}
+
+const TableSpec& FindLoadable(std::string_view name) {
+  return name == StepTotalsTable().name ? StepTotalsTable() : FindTable(name);
+}
+
+void CheckGroupings(std::span<const TableSpec* const> tables, const Query& query) {
+  for (const std::string& grouping : query.group_by) {
+    if (std::ranges::none_of(tables, [&](const TableSpec* table) {
+          return std::ranges::count(table->Groupings(), grouping) > 0;
+        }))
+      throw UsageError(
+          fmt::format("None of the query's tables can be grouped by \"{}\".", grouping));
+  }
 }
 
 Table ListTables() {

@@ -7,6 +7,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "read/find_files.h"
 #include "read/read_trace.h"
 
@@ -60,6 +61,31 @@ void CheckSomethingIsChosen(const std::vector<Run>& runs, const Query& query) {
 }
 
 }  // namespace
+
+std::string DescribeLosses(const Loaded& loaded, const Query& query) {
+  std::vector<const TraceInfo*> partial;
+  for (const Run& run : loaded.runs) {
+    for (const Digest& digest : run.digests) {
+      if (digest.IsChosen(query) &&
+          std::ranges::count(digest.info.defects, Severity::kPartial, &Defect::severity) > 0)
+        partial.push_back(&digest.info);
+    }
+  }
+  if (partial.empty()) return "";
+  const std::string others = partial.size() > 1
+                                 ? fmt::format(" The defects table lists losses in {}.",
+                                               Counted(std::ssize(partial), "trace"))
+                                 : "";
+  return fmt::format("{}: {}{}", partial[0]->file, partial[0]->defects[0].message, others);
+}
+
+const Run& OnlyRun(const Loaded& loaded) {
+  if (loaded.runs.size() > 1)
+    throw Error(
+        fmt::format("There are {} runs where one is needed. Name the folder of one, such as {}.",
+                    loaded.runs.size(), loaded.runs[0].name));
+  return loaded.runs.at(0);
+}
 
 void ForEachFile(const std::vector<Candidate>& files, const ReadOptions& options,
                  const std::function<void(std::size_t, const ReadOptions&)>& work) {

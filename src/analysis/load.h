@@ -21,6 +21,11 @@ struct Loaded {
 [[nodiscard]] Loaded Load(const std::vector<std::string>& paths, const Query& query,
                           std::span<const TableSpec* const> tables, const ReadOptions& options);
 
+// A warning about the chosen traces that lost events or links. Empty if none did.
+[[nodiscard]] std::string DescribeLosses(const Loaded& loaded, const Query& query);
+// Throws Error if there are several.
+[[nodiscard]] const Run& OnlyRun(const Loaded& loaded);
+
 // The stages of Load, for those that get their traces or digests another way.
 
 // What came of one file. Neither is set if it is some other kind of file.

@@ -18,6 +18,7 @@ struct Query {
   std::string gpu;                   // The part whose peak rates to use, in place of the trace's.
   std::optional<double> peak_flops;  // Per second, for every precision.
   std::optional<double> peak_bandwidth;  // Bytes per second.
+  bool omits_args = false;  // From the events table, where they take most of the memory.
   Selection workers;
   Selection windows;
   // On the file's own clock.

@@ -102,4 +102,7 @@ struct TableSpec {
 // "COLUMN:desc" choose. Throws UsageError.
 void SortTable(Table& table, std::string_view order);
 
+// Sorts unless `order` is empty, and keeps the named columns, or "all", unless there are none.
+void ArrangeTable(Table& table, std::string_view order, const std::vector<std::string>& columns);
+
 }  // namespace stepscope

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <filesystem>
+#include <set>
+
 #include "analysis/summary.h"
 #include "read/read_trace.h"
 
@@ -22,9 +25,9 @@ std::string NameOf(const Candidate& file) {
 
 }  // namespace
 
-Workspace::Workspace(std::vector<std::string> paths, const Query& settings, ReadOptions options,
+Workspace::Workspace(std::unique_ptr<Store> store, const Query& settings, ReadOptions options,
                      std::size_t budget_bytes)
-    : paths_(std::move(paths)),
+    : store_(std::move(store)),
       settings_{.step_marker = settings.step_marker,
                 .gpu = settings.gpu,
                 .peak_flops = settings.peak_flops,
@@ -44,7 +47,7 @@ std::shared_ptr<const Workspace::Snapshot> Workspace::snapshot() const {
 void Workspace::Refresh(Progress* progress) {
   const std::lock_guard refreshing(refreshing_);
   std::vector<std::string> warnings;
-  const std::vector<Candidate> found = FindFiles(paths_, warnings);
+  const std::vector<Candidate> found = store_->List(warnings);
   std::vector<Candidate> changed;
   for (const Candidate& file : found) {
     const auto known = files_.find(NameOf(file));
@@ -97,7 +100,7 @@ std::shared_ptr<const OpenTrace> Workspace::Open(const Digest& digest) {
 std::shared_ptr<const OpenTrace> Workspace::Open(const Candidate& file,
                                                  const ReadOptions& options) {
   const auto read = [&] {
-    return std::make_shared<const OpenTrace>(ReadTrace(file.path, options), settings_,
+    return std::make_shared<const OpenTrace>(store_->Read(file.path, options), settings_,
                                              options.threads);
   };
   if (file.path != "-")
@@ -106,15 +109,16 @@ std::shared_ptr<const OpenTrace> Workspace::Open(const Candidate& file,
   return standard_input_;
 }
 
-Run Workspace::Prepare(const Run& run, const TableSpec& table, const Query& query,
+Run Workspace::Prepare(const Run& run, std::span<const TableSpec* const> tables, const Query& query,
                        Progress* progress) {
-  const bool is_narrowed = !query.steps.is_all() || query.within || query.memory_at ||
-                           query.step_marker != settings_.step_marker;
-  const bool is_digested =
-      table.gather == nullptr || (run.digests[0].parts.contains(table.name) &&
-                                  std::ranges::all_of(query.group_by, [](const std::string& by) {
-                                    return by == "rank" || by == "name";
-                                  }));
+  const bool is_narrowed = !query.steps.is_all() || query.within || query.memory_at;
+  const bool is_grouped = std::ranges::any_of(
+      query.group_by, [](const std::string& by) { return by != "rank" && by != "name"; });
+  const bool is_digested = std::ranges::all_of(tables, [&](const TableSpec* table) {
+    return table->gather == nullptr || (!is_grouped && run.digests[0].parts.contains(table->name));
+  });
+  const bool compares_ranks =
+      std::ranges::any_of(tables, [](const TableSpec* table) { return table->gather == nullptr; });
   std::vector<Digest> digests;
   std::vector<Candidate> files;
   std::vector<std::size_t> places;
@@ -124,33 +128,46 @@ Run Workspace::Prepare(const Run& run, const TableSpec& table, const Query& quer
       const std::lock_guard lock(mutex_);
       digests.push_back(files_.at(digest.info.file).outcome.digest.value_or(digest));
     }
-    // Tables that compare ranks need them all, chosen or not.
-    if ((is_narrowed || !is_digested) &&
-        (table.gather == nullptr || digest.IsChosen(query) || !query.step_marker.empty())) {
+    if (digest.IsChosen(query) ? is_narrowed || !is_digested : is_narrowed && compares_ranks) {
       files.push_back(file);
       places.push_back(digests.size() - 1);
     }
   }
-  const TableSpec* spec = &table;
+
   ForEachFile(files, {.threads = options_.threads, .progress = progress},
               [&](std::size_t index, const ReadOptions& options) {
                 const Nanos shift = run.Aligned(run.digests[places[index]], 0);
                 Query own = query;
                 if (own.within) own.within = {own.within->start - shift, own.within->end - shift};
                 if (own.memory_at) *own.memory_at -= shift;
-                digests[places[index]] = MakeDigest(Open(files[index], options)->trace, own,
-                                                    {&spec, 1}, options.threads);
+                digests[places[index]] =
+                    MakeDigest(Open(files[index], options)->trace, own, tables, options.threads);
               });
   return {run.name, std::move(digests)};
 }
 
-Table Workspace::Report(std::span<const Run> runs, const TableSpec& table, const Query& query,
-                        Progress* progress) {
-  table.Check(query);
-  std::vector<Run> prepared;
-  prepared.reserve(runs.size());
-  for (const Run& run : runs) prepared.push_back(Prepare(run, table, query, progress));
-  return BuildTable(table, prepared, query);
+Loaded Workspace::Load(const Query& query, std::span<const TableSpec* const> tables,
+                       Progress* progress) {
+  const auto current = snapshot();
+  Loaded loaded{{}, current->warnings, current->lost_files};
+  for (const Run& run : current->runs) loaded.runs.push_back(Prepare(run, tables, query, progress));
+  CheckLoaded(loaded, store_->paths(), query);
+  return loaded;
+}
+
+void Workspace::CheckNotInputs(const std::vector<std::string>& paths) const {
+  std::error_code ignored;
+  std::set<std::filesystem::path> inputs;
+  const auto current = snapshot();
+  for (const Run& run : current->runs) {
+    for (const Digest& digest : run.digests)
+      inputs.insert(std::filesystem::weakly_canonical(digest.info.file, ignored));
+  }
+  for (const std::string& path : paths) {
+    if (inputs.contains(std::filesystem::weakly_canonical(path, ignored)))
+      throw Error(
+          fmt::format("{} is one of the traces being read. Choose another --output.", path));
+  }
 }
 
 }  // namespace stepscope

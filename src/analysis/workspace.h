@@ -5,6 +5,7 @@
 
 #include "analysis/load.h"
 #include "base/recent_cache.h"
+#include "read/store.h"
 
 namespace stepscope {
 
@@ -23,7 +24,7 @@ struct OpenTrace {
 class Workspace {
  public:
   // Of `settings`, only what is no choice counts: the step marker and the peaks.
-  Workspace(std::vector<std::string> paths, const Query& settings, ReadOptions options,
+  Workspace(std::unique_ptr<Store> store, const Query& settings, ReadOptions options,
             std::size_t budget_bytes);
 
   // A quarter of the machine's memory.
@@ -42,12 +43,16 @@ class Workspace {
 
   [[nodiscard]] std::shared_ptr<const OpenTrace> Open(const Digest& digest);
 
-  // One of the snapshot's runs, ready for building `table` under `query`. Here the query's instants
-  // are on the run's aligned clock.
-  [[nodiscard]] Run Prepare(const Run& run, const TableSpec& table, const Query& query,
+  // One of the snapshot's runs, ready for building `tables` under `query`. Here the query's
+  // instants are on the run's aligned clock.
+  [[nodiscard]] Run Prepare(const Run& run, std::span<const TableSpec* const> tables,
+                            const Query& query, Progress* progress = nullptr);
+  // Likewise all of them, as the function Load would give them.
+  [[nodiscard]] Loaded Load(const Query& query, std::span<const TableSpec* const> tables,
                             Progress* progress = nullptr);
-  [[nodiscard]] Table Report(std::span<const Run> runs, const TableSpec& table, const Query& query,
-                             Progress* progress = nullptr);
+
+  // Throws Error if writing to one of the paths would replace a trace.
+  void CheckNotInputs(const std::vector<std::string>& paths) const;
 
  private:
   struct File {
@@ -57,7 +62,7 @@ class Workspace {
   std::shared_ptr<const OpenTrace> Open(const Candidate& file, const ReadOptions& options);
   [[nodiscard]] Candidate CandidateOf(const Digest& digest) const;
 
-  std::vector<std::string> paths_;
+  std::unique_ptr<Store> store_;
   Query settings_;
   ReadOptions options_;
   RecentCache<OpenTrace> traces_;

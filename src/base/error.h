@@ -16,4 +16,10 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+// The user asked to stop. Not an Error, so that nothing takes it for a fault in a file.
+class Interrupted : public std::exception {
+ public:
+  [[nodiscard]] const char* what() const noexcept override { return "Stopped."; }
+};
+
 }  // namespace stepscope

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 
 #include "base/text.h"
@@ -46,6 +47,24 @@ std::string Counted(std::int64_t count, std::string_view noun) {
   if (count == 1) return text;
   if (noun.ends_with('y') && !noun.ends_with("ay")) return text.replace(text.size() - 1, 1, "ies");
   return text + (noun.ends_with('s') || noun.ends_with("ch") ? "es" : "s");
+}
+
+std::optional<Nanos> ParseDuration(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, Nanos>, 7> kUnits = {{{"ns", 1},
+                                                                         {"us", kMicrosecond},
+                                                                         {"µs", kMicrosecond},
+                                                                         {"ms", kMillisecond},
+                                                                         {"s", kSecond},
+                                                                         {"m", 60 * kSecond},
+                                                                         {"h", 3600 * kSecond}}};
+  if (text == "0") return 0;
+  for (const auto& [name, size] : kUnits) {
+    if (!text.ends_with(name)) continue;
+    const double time = ParseReal(Trim(text.substr(0, text.size() - name.size()))).value_or(-1) *
+                        static_cast<double>(size);
+    return time >= 0 && time < 1e18 ? std::optional(std::llround(time)) : std::nullopt;
+  }
+  return std::nullopt;
 }
 
 }  // namespace stepscope

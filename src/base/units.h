@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,9 @@ namespace stepscope {
 [[nodiscard]] std::string FormatShare(double share);        // 12.3%
 // With a decimal prefix: FormatScaled(2.5e9, "B/s") is "2.50 GB/s".
 [[nodiscard]] std::string FormatScaled(double value, std::string_view unit);
+// As in "1.5s", with the unit ns, us, ms, s, m or h. Only 0 needs none.
+[[nodiscard]] std::optional<Nanos> ParseDuration(std::string_view text);
+
 // "1 kernel", "2,000 kernels". Handles the regular English endings.
 [[nodiscard]] std::string Counted(std::int64_t count, std::string_view noun);
 

@@ -45,9 +45,11 @@ struct ViewFlags {
 struct ExportFlags {
   std::string to;
   std::string output;
+  std::string range;
   bool force = false;
 };
 
+ExitCode RunSql(const std::string& text, const ReadingFlags& flags, const TableFlags& table_flags);
 ExitCode RunView(const ViewFlags& view_flags, const ReadingFlags& flags);
 ExitCode RunExport(const ExportFlags& export_flags, const ReadingFlags& flags);
 ExitCode RunDiff(const DiffFlags& diff_flags, const ReadingFlags& flags,

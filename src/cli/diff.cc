@@ -9,13 +9,10 @@
 namespace stepscope {
 namespace {
 
-Loaded LoadOneRun(ReadingFlags flags, const std::string& path, const Query& query) {
+Loaded LoadSide(ReadingFlags flags, const std::string& path, const Query& query) {
   const TableSpec* totals = &StepTotalsTable();
   flags.paths = {path};
   Loaded loaded = LoadForCommand(flags, query, {&totals, 1});
-  if (loaded.runs.size() > 1)
-    throw Error(fmt::format("{} holds {} runs. Name the folder of one, such as {}.", path,
-                            loaded.runs.size(), loaded.runs[0].name));
   WarnOfLosses(loaded, query);
   return loaded;
 }
@@ -29,9 +26,9 @@ ExitCode RunDiff(const DiffFlags& diff_flags, const ReadingFlags& flags,
   Table empty(ComparisonColumns());
   Arrange(empty, table_flags);
 
-  const Loaded before = LoadOneRun(flags, diff_flags.before, query);
-  const Loaded after = LoadOneRun(flags, diff_flags.after, query);
-  Comparison comparison = Compare(before.runs[0], after.runs[0], query, diff_flags.measure);
+  const Loaded before = LoadSide(flags, diff_flags.before, query);
+  const Loaded after = LoadSide(flags, diff_flags.after, query);
+  Comparison comparison = Compare(OnlyRun(before), OnlyRun(after), query, diff_flags.measure);
   Arrange(comparison.rows, table_flags);
   if (flags.format == "text") Print(Wrap(comparison.Headline(), 0, OutputTerminal().width) + '\n');
   PrintTable(std::move(comparison.rows), flags, table_flags.limit);

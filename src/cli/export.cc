@@ -1,17 +1,22 @@
-#include "base/output_file.h"
+#include "export/export.h"
+
+#include "cli/console.h"
 #include "cli/reading.h"
-#include "serve/html.h"
 
 namespace stepscope {
 
 ExitCode RunExport(const ExportFlags& export_flags, const ReadingFlags& flags) {
-  const Query query = QueryFrom(flags);
-  OutputFile file(export_flags.output, export_flags.force);
-  const Loaded loaded = LoadForCommand(flags, query, ReportTables());
-  WarnOfLosses(loaded, query);
-  file.Write(OfflineReport(loaded, query));
-  file.Commit();
-  return Verdict(loaded, query, flags);
+  Query query = QueryFrom(flags);
+  if (!export_flags.range.empty()) query.within = ParseTimeRange(export_flags.range);
+  const ExportRequest request{export_flags.to, export_flags.output, export_flags.force};
+  CheckExport(request);
+  const std::shared_ptr<Workspace> workspace =
+      OpenForCommand(flags, Workspace::DefaultBudget() / 4);
+  const auto loaded = workspace->snapshot();
+  CheckLoaded(*loaded, flags.paths, query);
+  WarnOfLosses(*loaded, query);
+  for (const std::string& path : Export(*workspace, request, query)) Print(Printable(path) + '\n');
+  return Verdict(*loaded, query, flags);
 }
 
 }  // namespace stepscope

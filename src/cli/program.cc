@@ -5,6 +5,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "base/version.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 
@@ -56,11 +57,16 @@ void AddViewFlags(CLI::App& command, ViewFlags& flags) {
 }
 
 void AddExportFlags(CLI::App& command, ExportFlags& flags) {
-  command.add_option("--to", flags.to, "A report that opens offline")
+  command
+      .add_option("--to", flags.to, "Mended JSON, one timeline of all ranks, or an offline report")
       ->required()
-      ->check(CLI::IsMember({"html"}).description(""))
-      ->type_name("html");
-  command.add_option("--output", flags.output, "The file to write")->required()->type_name("PATH");
+      ->type_name("kineto|perfetto|html");
+  command.add_option("--output", flags.output, "A folder for kineto, else a file")
+      ->required()
+      ->type_name("PATH");
+  command
+      .add_option("--range", flags.range, "Only this time since the first event, as in 120ms-1.5s")
+      ->type_name("FROM-TO");
   command.add_flag("--force", flags.force, "Replace what is there");
 }
 
@@ -115,7 +121,7 @@ ExitCode Dispatch(int argc, char** argv) {
       "  stepscope summary ./traces\n"
       "  stepscope report ops ./traces --group-by shape\n",
       "stepscope");
-  app.set_version_flag("--version", "stepscope " STEPSCOPE_VERSION);
+  app.set_version_flag("--version", "stepscope " + std::string(Version()));
   app.require_subcommand(0, 1);
   app.footer("Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a gate tripped.");
   ReadingFlags flags;
@@ -139,6 +145,14 @@ ExitCode Dispatch(int argc, char** argv) {
   AddDiffFlags(diff, diff_flags);
   AddReadingFlags(diff, flags);
   AddTableFlags(diff, table_flags, "Compare by op (the default), shape, kernel or module");
+
+  CLI::App& sql = *app.add_subcommand("sql", "Query the tables with SQLite");
+  std::string text;
+  sql.add_option("QUERY", text, "One SELECT")->required()->type_name("");
+  AddPaths(sql, flags);
+  AddReadingFlags(sql, flags);
+  AddTableFlags(sql, table_flags, "Split the tables' rows further, as in shape,rank");
+  AddPeakFlags(sql, flags);
 
   CLI::App& view = *app.add_subcommand("view", "Explore the traces in a browser");
   ViewFlags view_flags;
@@ -166,6 +180,7 @@ ExitCode Dispatch(int argc, char** argv) {
   if (summary.parsed()) return RunSummary(flags);
   if (report.parsed()) return RunReport(table, flags, table_flags);
   if (diff.parsed()) return RunDiff(diff_flags, flags, table_flags);
+  if (sql.parsed()) return RunSql(text, flags, table_flags);
   if (view.parsed()) return RunView(view_flags, flags);
   if (exporting.parsed()) return RunExport(export_flags, flags);
   std::cerr << app.help();

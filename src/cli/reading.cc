@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "analysis/roofline/peaks.h"
 #include "base/parallel.h"
 #include "base/units.h"
@@ -15,16 +13,8 @@ namespace {
 
 constexpr std::size_t kTextRows = 20;
 
-std::vector<const Digest*> PartialTraces(const Loaded& loaded, const Query& query) {
-  std::vector<const Digest*> partial;
-  for (const Run& run : loaded.runs) {
-    for (const Digest& digest : run.digests) {
-      const bool is_partial =
-          std::ranges::count(digest.info.defects, Severity::kPartial, &Defect::severity) > 0;
-      if (is_partial && digest.IsChosen(query)) partial.push_back(&digest);
-    }
-  }
-  return partial;
+int ThreadsFrom(const ReadingFlags& flags) {
+  return flags.threads > 0 ? flags.threads : AvailableCores();
 }
 
 }  // namespace
@@ -32,14 +22,8 @@ std::vector<const Digest*> PartialTraces(const Loaded& loaded, const Query& quer
 Query QueryFrom(const ReadingFlags& flags, const TableFlags& table_flags) {
   Query query{Selection::Parse(flags.ranks), Selection::Parse(flags.steps), table_flags.group_by,
               flags.step_marker};
-  if (!flags.gpu.empty()) query.gpu = FindGpuPart(flags.gpu).name;
-  if (flags.peak_tflops) query.peak_flops = *flags.peak_tflops * 1e12;
-  if (flags.peak_gbps) query.peak_bandwidth = *flags.peak_gbps * 1e9;
+  SetPeaks(query, flags.gpu, flags.peak_tflops, flags.peak_gbps);
   return query;
-}
-
-int ThreadsFrom(const ReadingFlags& flags) {
-  return flags.threads > 0 ? flags.threads : AvailableCores();
 }
 
 Loaded LoadForCommand(const ReadingFlags& flags, const Query& query,
@@ -54,35 +38,33 @@ Loaded LoadForCommand(const ReadingFlags& flags, const Query& query,
   return loaded;
 }
 
+std::shared_ptr<Workspace> OpenForCommand(const ReadingFlags& flags, std::size_t budget_bytes) {
+  auto workspace =
+      std::make_shared<Workspace>(std::make_unique<Store>(flags.paths), QueryFrom(flags),
+                                  ReadOptions{.threads = ThreadsFrom(flags)}, budget_bytes);
+  {
+    ProgressLine line;
+    workspace->Refresh(&line.progress());
+  }
+  const auto snapshot = workspace->snapshot();
+  for (const std::string& warning : snapshot->warnings) Complain("warning", warning);
+  return workspace;
+}
+
 void WarnOfLosses(const Loaded& loaded, const Query& query) {
-  const std::vector<const Digest*> partial = PartialTraces(loaded, query);
-  if (partial.empty()) return;
-  const TraceInfo& first = partial[0]->info;
-  const std::string others = partial.size() > 1
-                                 ? fmt::format(" The defects table lists losses in {}.",
-                                               Counted(std::ssize(partial), "trace"))
-                                 : "";
-  Complain("warning", fmt::format("{}: {}{}", first.file, first.defects[0].message, others));
+  if (const std::string losses = DescribeLosses(loaded, query); !losses.empty())
+    Complain("warning", losses);
 }
 
 ExitCode Verdict(const Loaded& loaded, const Query& query, const ReadingFlags& flags) {
-  if (!flags.strict || (!loaded.lost_files && PartialTraces(loaded, query).empty())) return kDone;
+  if (!flags.strict || (!loaded.lost_files && DescribeLosses(loaded, query).empty())) return kDone;
   FlushOutput();
   Complain("strict", "Not every trace is complete.");
   return kGateTripped;
 }
 
 void Arrange(Table& table, const TableFlags& flags) {
-  if (!flags.sort.empty()) SortTable(table, flags.sort);
-  if (flags.columns.empty()) return;
-  std::vector<std::size_t> chosen;
-  if (flags.columns == std::vector<std::string>{"all"}) {
-    chosen.resize(table.columns().size());
-    std::iota(chosen.begin(), chosen.end(), 0);
-  } else {
-    for (const std::string& name : flags.columns) chosen.push_back(table.IndexOf(name));
-  }
-  table.ChooseColumns(chosen);
+  ArrangeTable(table, flags.sort, flags.columns);
 }
 
 void PrintTable(Table table, const ReadingFlags& flags, std::optional<std::size_t> limit) {

@@ -2,6 +2,7 @@
 
 #include "analysis/load.h"
 #include "analysis/table_spec.h"
+#include "analysis/workspace.h"
 #include "cli/commands.h"
 
 // What the commands that read traces have in common.
@@ -9,11 +10,13 @@ namespace stepscope {
 
 [[nodiscard]] Query QueryFrom(const ReadingFlags& flags, const TableFlags& table_flags = {});
 
-[[nodiscard]] int ThreadsFrom(const ReadingFlags& flags);
-
 // Shows progress, and prints the warnings about files that could not be used.
 [[nodiscard]] Loaded LoadForCommand(const ReadingFlags& flags, const Query& query,
                                     std::span<const TableSpec* const> tables);
+
+// The same for a command that comes back to its traces.
+[[nodiscard]] std::shared_ptr<Workspace> OpenForCommand(const ReadingFlags& flags,
+                                                        std::size_t budget_bytes);
 
 // Says on standard error which traces are incomplete, since no table should hide that.
 void WarnOfLosses(const Loaded& loaded, const Query& query);

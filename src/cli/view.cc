@@ -50,20 +50,14 @@ void ExplainForwarding(int port) {
 }  // namespace
 
 ExitCode RunView(const ViewFlags& view_flags, const ReadingFlags& flags) {
-  const auto workspace = std::make_shared<Workspace>(
-      flags.paths, QueryFrom(flags), ReadOptions{.threads = ThreadsFrom(flags)},
-      view_flags.memory_mb ? *view_flags.memory_mb * 1'000'000 : Workspace::DefaultBudget());
-  {
-    ProgressLine line;
-    workspace->Refresh(&line.progress());
-  }
+  const auto workspace = OpenForCommand(
+      flags, view_flags.memory_mb ? *view_flags.memory_mb * 1'000'000 : Workspace::DefaultBudget());
   const auto snapshot = workspace->snapshot();
   // A folder may yet get its traces.
   if (snapshot->runs.empty() && std::ranges::none_of(flags.paths, [](const std::string& path) {
         return std::filesystem::is_directory(path);
       }))
-    throw Error(Join(snapshot->warnings, " "));
-  for (const std::string& warning : snapshot->warnings) Complain("warning", warning);
+    throw Error("There is no trace to view.");
 
   const Server server(workspace, view_flags.port);
   for (const int stop : {SIGINT, SIGTERM})

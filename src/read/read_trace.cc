@@ -70,6 +70,7 @@ void BuildModel(Trace& trace, int threads) {
   ReadMetadata(trace);
   InferRank(trace);
   CheckHealth(trace);
+  ReadCarriedLosses(trace);
   if (trace.info.span.end < trace.info.span.start)
     throw Error(
         "has no events with usable times. Check that the profiler's schedule reached its active "

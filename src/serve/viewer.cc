@@ -1,5 +1,6 @@
 #include "serve/viewer.h"
 
+#include <chrono>
 #include <fstream>
 #include <numeric>
 #include <sstream>
@@ -11,6 +12,7 @@
 #include "serve/page.h"
 #include "serve/table_json.h"
 #include "serve/timeline/routes.h"
+#include "sql/statement.h"
 #include "table/write.h"
 
 namespace stepscope {
@@ -136,6 +138,11 @@ Reply Viewer::Route(std::string_view path, const Parameters& parameters) {
   if (path == "api/state") return StateRoute();
   const auto snapshot = workspace_->snapshot();
   if (path == "api/table") return TableRoute(*snapshot, parameters);
+  if (path == "api/sql") return SqlRoute(*snapshot, parameters);
+  if (path == "api/stop") {
+    ++stops_;
+    return Json("{}");
+  }
   if (path == "api/diff") return DiffRoute(*snapshot, parameters);
 
   const auto route = path == "api/tracks"   ? TracksRoute
@@ -161,12 +168,15 @@ Reply Viewer::TableRoute(const Workspace::Snapshot& snapshot, const Parameters& 
   const Run& run = FindRun(snapshot, parameters.Text("run"));
   const TableSpec& spec = FindTable(parameters.Text("name"));
   const Query query = QueryOf(workspace_->settings(), parameters);
+  spec.Check(query);
   CheckSize(run, spec, query);
   const auto key = [&](Words ignored) {
     return fmt::format("{} {}", snapshot.version, parameters.Key(ignored));
   };
   auto table = tables_.Get(key({"offset", "limit", "format", "sort", "search"}), [&] {
-    auto built = std::make_shared<Table>(workspace_->Report({&run, 1}, spec, query));
+    const TableSpec* needed = &spec;
+    const Run prepared = workspace_->Prepare(run, {&needed, 1}, query);
+    auto built = std::make_shared<Table>(BuildTable(spec, {&prepared, 1}, query));
     built->RemoveColumn(built->IndexOf("run"));
     return built;
   });
@@ -176,11 +186,39 @@ Reply Viewer::TableRoute(const Workspace::Snapshot& snapshot, const Parameters& 
   return PageReply(JsonWriter().Open('{'), *table, parameters, spec.name, spec.if_empty);
 }
 
+Reply Viewer::SqlRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters) {
+  // A page that is closed cannot stop its query.
+  constexpr std::chrono::seconds kLongest(120);
+  const auto result = tables_.Get(
+      fmt::format("sql {} {}", snapshot.version,
+                  parameters.Key({"offset", "limit", "format", "sort", "search"})),
+      [&] {
+        const std::int64_t stops = stops_;
+        SqlStatement statement(parameters.Text("text"),
+                               QueryOf(workspace_->settings(), parameters));
+        const Run run = workspace_->Prepare(FindRun(snapshot, parameters.Text("run")),
+                                            statement.tables(), statement.query());
+        const auto deadline = std::chrono::steady_clock::now() + kLongest;
+        try {
+          return std::make_shared<Table>(statement.Execute({&run, 1}, [&] {
+            return stops_ != stops || std::chrono::steady_clock::now() > deadline;
+          }));
+        } catch (const Interrupted&) {
+          throw UsageError(
+              stops_ != stops
+                  ? "The query was stopped."
+                  : "The query was stopped after two minutes. `stepscope sql` has no such limit.");
+        }
+      });
+  return PageReply(JsonWriter().Open('{'), Arranged(*result, parameters), parameters, "query", "");
+}
+
 Reply Viewer::DiffRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters) {
   const Query query = QueryOf(workspace_->settings(), parameters);
   CheckComparison(query, parameters.Text("measure"));
+  const TableSpec* totals = &StepTotalsTable();
   const auto prepare = [&](const std::string& side) {
-    return workspace_->Prepare(FindRun(snapshot, parameters.Text(side)), StepTotalsTable(), query);
+    return workspace_->Prepare(FindRun(snapshot, parameters.Text(side)), {&totals, 1}, query);
   };
   const auto comparison = comparisons_.Get(
       fmt::format("{} {}", snapshot.version,

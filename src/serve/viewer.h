@@ -18,9 +18,11 @@ class Viewer {
   Reply Route(std::string_view path, const Parameters& parameters);
   Reply StateRoute();
   Reply TableRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters);
+  Reply SqlRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters);
   Reply DiffRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters);
 
   std::shared_ptr<Workspace> workspace_;
+  std::atomic<std::int64_t> stops_ = 0;  // Each stops the queries that run at the time.
   RecentCache<Table> tables_;
   RecentCache<Comparison> comparisons_;
 };

@@ -28,6 +28,7 @@ class Cell {
 
   [[nodiscard]] bool is_null() const { return std::holds_alternative<std::monostate>(value_); }
   [[nodiscard]] bool is_integer() const { return std::holds_alternative<std::int64_t>(value_); }
+  [[nodiscard]] bool is_text() const { return std::holds_alternative<std::string_view>(value_); }
   [[nodiscard]] std::int64_t integer() const { return std::get<std::int64_t>(value_); }
   // Of an integer too.
   [[nodiscard]] double real() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -50,8 +51,9 @@ struct Column {
 class Table {
  public:
   Table() = default;
-  explicit Table(std::vector<Column> columns)
-      : columns_(std::move(columns)), values_(columns_.size()) {}
+  // `texts` keeps alive those of the columns that are no literals.
+  explicit Table(std::vector<Column> columns, std::shared_ptr<const void> texts = nullptr)
+      : columns_(std::move(columns)), texts_(std::move(texts)), values_(columns_.size()) {}
 
   // Takes a cell for each column, and copies their text.
   void AddRow(std::span<const Cell> cells);
@@ -86,6 +88,7 @@ class Table {
   std::int64_t Encode(std::size_t column, const Cell& cell);
 
   std::vector<Column> columns_;
+  std::shared_ptr<const void> texts_;
   std::vector<BigVector<std::int64_t>> values_;
   StringPool strings_;
 };

@@ -4,13 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include "base/output.h"
 #include "table/table.h"
 #include "table/terminal.h"
 
 namespace stepscope {
-
-// Receives output piece by piece, so that a large table is never held twice.
-using Output = std::function<void(std::string_view)>;
 
 // An array with an object for each row.
 void WriteJson(const Table& table, const Output& output);

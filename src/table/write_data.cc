@@ -6,14 +6,6 @@
 namespace stepscope {
 namespace {
 
-constexpr std::size_t kFlushBytes = std::size_t{64} << 10;
-
-void FlushIfFull(std::string& buffer, const Output& output) {
-  if (buffer.size() < kFlushBytes) return;
-  output(buffer);
-  buffer.clear();
-}
-
 void AppendCsvText(std::string& out, std::string_view text) {
   const std::string_view visible = Trim(text);
   const bool is_formula =

@@ -19,6 +19,9 @@ constexpr std::string_view NameOf(Severity severity) {
                                         : "repaired";
 }
 
+// The top-level key under which a file that we write lists its losses.
+inline constexpr std::string_view kLossesKey = "stepscopeLosses";
+
 // One kind of fault in one file.
 struct Defect {
   std::string kind;

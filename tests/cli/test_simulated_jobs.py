@@ -10,11 +10,13 @@ from bench.simulator import KINDS, Planted, simulate
 JOBS = 200
 
 
+@pytest.mark.long
 def test_the_planted_fault_comes_first_at_its_cost():
     misses = findings.wrong(findings.faulty_jobs(BINARY, JOBS))
     assert len(misses) <= 0.05 * JOBS, "\n".join(map(str, misses))
 
 
+@pytest.mark.long
 def test_healthy_jobs_are_not_accused():
     accused = findings.wrong(findings.healthy_jobs(BINARY, JOBS))
     assert len(accused) <= 0.02 * JOBS, "\n".join(map(str, accused))

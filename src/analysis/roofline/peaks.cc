@@ -64,6 +64,15 @@ const GpuPart& FindGpuPart(std::string_view name) {
       name, Join(names, ", ")));
 }
 
+void SetPeaks(Query& query, std::string_view gpu, std::optional<double> tflops,
+              std::optional<double> gbps) {
+  if (!(tflops.value_or(1) > 0 && gbps.value_or(1) > 0))
+    throw UsageError("A peak rate must be above 0.");
+  if (!gpu.empty()) query.gpu = FindGpuPart(gpu).name;
+  if (tflops) query.peak_flops = *tflops * 1e12;
+  if (gbps) query.peak_bandwidth = *gbps * 1e9;
+}
+
 Peaks::Peaks(const TraceInfo& info, const Query& query) : query_(query) {
   if (info.devices.empty()) return;
   part_ = query.gpu.empty() ? PartOf(info.devices[0]) : &FindGpuPart(query.gpu);

@@ -22,6 +22,10 @@ struct GpuPart {
 // Throws UsageError, listing the parts.
 [[nodiscard]] const GpuPart& FindGpuPart(std::string_view name);
 
+// From the options of the same names, in their units. Throws UsageError.
+void SetPeaks(Query& query, std::string_view gpu, std::optional<double> tflops,
+              std::optional<double> gbps);
+
 // The rates to judge a trace's work by: the user's, else those of its devices' part.
 class Peaks {
  public:

@@ -66,7 +66,7 @@ TableSpec CollectivesTable() {
               Field("group_size", Unit::kCount,
                     "The n above. Where no group is recorded, the world size is assumed.")
                   .Detail(),
-              Field("group", Unit::kText, "The process group's name.").Detail(),
+              Field("process_group", Unit::kText, "The process group's name.").Detail(),
               Field("dtype", Unit::kText, "The element type.").Detail(),
           },
       .if_empty =

@@ -1,4 +1,6 @@
 #include "analysis/device/critical_path.h"
+
+#include "analysis/event_numbers.h"
 #include "analysis/table_spec.h"
 
 namespace stepscope {
@@ -6,13 +8,13 @@ namespace {
 
 void GatherSegments(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
+  const auto& id = facts.Shared<EventNumbers>();
   ForEachPathSegment(facts, [&](const Step& step, const PathSegment& segment) {
     const Track& track = trace.tracks[segment.track];
     table.AddRow({step.number, segment.span.start, segment.span.Length(), segment.part,
                   trace.NameIfAny(segment.event),
                   track.on_device ? Cell() : TextOrNull(trace.strings[track.thread]),
-                  track.on_device ? Cell(track.stream) : Cell(),
-                  segment.event == kNoEvent ? Cell() : Cell(segment.event)});
+                  track.on_device ? Cell(track.stream) : Cell(), id(segment.event)});
   });
 }
 

@@ -1,3 +1,4 @@
+#include "analysis/event_numbers.h"
 #include "analysis/table_spec.h"
 #include "base/sort.h"
 #include "trace/args.h"
@@ -15,19 +16,19 @@ void Gather(const Facts& facts, Table& table) {
   events.EraseIf([&](EventId event) { return !facts.IsChosen(event); });
   SortRuns(events, [&](EventId a, EventId b) { return trace.start[a] < trace.start[b]; });
 
-  const auto id = [](EventId event) { return event == kNoEvent ? Cell() : Cell(event); };
+  const auto& id = facts.Shared<EventNumbers>();
   for (const EventId event : events) {
     const Form& form = trace.FormOf(event);
     const Track& track = trace.tracks[form.track];
     const bool is_span = form.phase == 'X' || form.phase == 'B';
-    table.AddRow({NameOf(form.kind), trace.strings[form.name], trace.start[event],
-                  is_span ? Cell(trace.duration[event]) : Cell(), trace.NameIfAny(trace.op[event]),
-                  facts.StepNumber(facts.StepIndex(event)),
-                  TextOrNull(trace.strings[form.category]),
-                  track.on_device ? Cell() : TextOrNull(trace.strings[track.thread]),
-                  track.on_device ? Cell(track.device) : Cell(),
-                  track.on_device ? Cell(track.stream) : Cell(), event, id(trace.parent[event]),
-                  id(trace.ForwardOf(event)), ArgsAsJson(trace, event)});
+    table.AddRow(
+        {NameOf(form.kind), trace.strings[form.name], trace.start[event],
+         is_span ? Cell(trace.duration[event]) : Cell(), trace.NameIfAny(trace.op[event]),
+         facts.StepNumber(facts.StepIndex(event)), TextOrNull(trace.strings[form.category]),
+         track.on_device ? Cell() : TextOrNull(trace.strings[track.thread]),
+         track.on_device ? Cell(track.device) : Cell(),
+         track.on_device ? Cell(track.stream) : Cell(), id(event), id(trace.parent[event]),
+         id(trace.ForwardOf(event)), facts.query.omits_args ? "" : ArgsAsJson(trace, event)});
   }
 }
 

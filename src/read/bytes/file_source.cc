@@ -52,7 +52,7 @@ class FileSource final : public Source {
         ThrowSystemError("read");
       }
     }
-    if (progress_ != nullptr) progress_->done += done;
+    if (progress_ != nullptr) progress_->Advance(done);
     return done;
   }
 

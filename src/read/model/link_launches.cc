@@ -69,11 +69,12 @@ void FindLostLaunches(Trace& trace) {
       if (trace.parent[event] != kNoEvent) has_work[outer_call(trace.parent[event])] = true;
     }
   }
+  const IntegerArg work_dropped(trace, arg::kWorkDropped);
   BigVector<EventId> suspects;
   for (EventId event = 0; event < trace.size(); ++event) {
     const Role role = trace.RoleOf(event);
     const bool launches = role == Role::kKernelLaunch || role == Role::kGraphLaunch;
-    if (launches ? !has_work[event] && outer_call(event) == event
+    if (launches ? !has_work[event] && outer_call(event) == event && !work_dropped(event)
                  : role == Role::kCaptureBegin || role == Role::kCaptureEnd) {
       suspects.push_back(event);
     }

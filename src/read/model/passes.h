@@ -33,6 +33,8 @@ void LinkBackward(Trace& trace);
 
 // Reads the top-level metadata and the metadata events into `info` and the tracks' labels.
 void ReadMetadata(Trace& trace);
+// Those that an export or the recorder noted in the file. Comes last.
+void ReadCarriedLosses(Trace& trace);
 
 void InferRank(Trace& trace);
 

@@ -95,6 +95,23 @@ void ReadEvents(Trace& trace) {
 
 }  // namespace
 
+void ReadCarriedLosses(Trace& trace) {
+  const Json losses = ParseMember(trace, kLossesKey);
+  if (Member(losses, "truncated") == true) trace.info.truncated = true;
+  std::vector<Defect> carried;
+  for (const Json& entry : Member(losses, "defects"))
+    carried.push_back({TextOf(Member(entry, "kind")), Severity::kPartial,
+                       CountOf(Member(entry, "count")).value_or(1),
+                       TextOf(Member(entry, "message"))});
+  // Some losses can still be seen in the events.
+  std::vector<Defect>& defects = trace.info.defects;
+  std::erase_if(defects, [&](const Defect& found) {
+    const auto twin = std::ranges::find(carried, found.kind, &Defect::kind);
+    return twin != carried.end() && twin->message == found.message;
+  });
+  defects.insert(defects.begin(), carried.begin(), carried.end());
+}
+
 void ReadMetadata(Trace& trace) {
   TraceInfo& info = trace.info;
   const Json distributed = ParseMember(trace, "distributedInfo");
