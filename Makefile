@@ -5,11 +5,12 @@ BUILD := build/$(PRESET)
 STEPSCOPE := $(BUILD)/stepscope
 VENV := build/venv
 PEERS := build/peers
+INTEGRATION := build/integration
 WITH_PYTHON := -DSTEPSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python
 PYTEST := STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest -q
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
-.PHONY: all setup module demo test test-sanitize lint format docs bench install clean
+.PHONY: all setup module demo test test-integration test-sanitize lint format docs bench install clean
 
 all: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target stepscope
@@ -35,6 +36,12 @@ test: module
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure
 	$(PYTEST) --ignore tests/integration
+
+# The tests that need PyTorch, a peer tool or a package.
+test-integration: module $(INTEGRATION)/ready
+	scripts/torch_environments.sh
+	@scripts/setup.sh integration
+	STEPSCOPE=$(STEPSCOPE) $(INTEGRATION)/bin/pytest -q tests/integration
 
 test-sanitize: $(VENV)/ready
 	$(MAKE) PRESET=sanitize
@@ -76,8 +83,9 @@ clean:
 
 $(VENV)/ready: tests/requirements.txt
 $(PEERS)/ready: bench/requirements.txt
-$(VENV)/ready $(PEERS)/ready:
+$(INTEGRATION)/ready: tests/requirements.txt tests/integration/requirements.txt
+$(VENV)/ready $(PEERS)/ready $(INTEGRATION)/ready:
 	@scripts/setup.sh test
 	python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $^
+	$(@D)/bin/pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)
 	touch $@

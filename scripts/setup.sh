@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing for a purpose: build, test, browser, lint or bench.
+# Installs the system packages that are missing for a purpose.
 set -eu
 
 case "$1" in
@@ -10,9 +10,11 @@ case "$1" in
          command -v npm >/dev/null || packages="$packages nodejs npm" ;;
   browser) packages="chromium" ;;
   test) packages="python3 python3-venv python3-dev" ;;
+  package) packages="patchelf dpkg-dev file" ;;
+  integration) packages="chromium patchelf dpkg-dev file" ;;
   lint) packages="clang-format clang-tidy" ;;
   bench) packages="isal gzip time" ;;
-  *) echo "usage: $0 build|test|browser|lint|bench" >&2; exit 2 ;;
+  *) echo "usage: $0 build|test|browser|package|integration|lint|bench" >&2; exit 2 ;;
 esac
 
 # The environment from environment.yml has everything already.
