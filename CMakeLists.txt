@@ -15,6 +15,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+# Never lib64 or lib/ARCH: every kind of install has one layout, so the program finds its files from its own path.
+set(CMAKE_INSTALL_LIBDIR lib)
+include(GNUInstallDirs)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Page.cmake)
@@ -32,7 +37,7 @@ endif()
 # Parsing these is most of the time that a small file takes to compile.
 add_library(stepscope_headers OBJECT src/base/pages.cc)
 target_include_directories(stepscope_headers PRIVATE src)
-target_link_libraries(stepscope_headers PRIVATE fmt::fmt Threads::Threads)
+target_link_libraries(stepscope_headers PRIVATE system::fmt Threads::Threads)
 target_precompile_headers(stepscope_headers PRIVATE <algorithm> <array> <functional> <map> <memory> <mutex>
                           <optional> <set> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
 
@@ -45,7 +50,7 @@ function(stepscope_layer name)
   target_precompile_headers(stepscope_${name} REUSE_FROM stepscope_headers)
 endfunction()
 
-stepscope_layer(base fmt::fmt Threads::Threads)
+stepscope_layer(base system::fmt Threads::Threads)
 stepscope_layer(trace stepscope_base)
 stepscope_layer(read stepscope_trace system::isal system::zstd nlohmann_json::nlohmann_json)
 stepscope_layer(write stepscope_trace system::isal nlohmann_json::nlohmann_json)
@@ -57,19 +62,17 @@ target_sources(stepscope_serve PRIVATE ${STEPSCOPE_PAGE_SOURCE})
 stepscope_layer(export stepscope_serve stepscope_write)
 stepscope_layer(cli stepscope_export CLI11::CLI11)
 
-
 add_executable(stepscope src/main.cc)
-target_link_libraries(stepscope PRIVATE stepscope_cli)
-set_target_properties(stepscope PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+target_link_libraries(stepscope PRIVATE stepscope_cli system::runtime)
 
 if(STEPSCOPE_PYTHON)
   include(cmake/Python.cmake)
 endif()
 
-include(GNUInstallDirs)
 install(TARGETS stepscope)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+include(cmake/Debian.cmake)
 
 if(STEPSCOPE_TESTS)
   enable_testing()

@@ -1,16 +1,18 @@
 PREFIX ?= /usr/local
 PRESET ?= release
+DIST ?= dist
 
 BUILD := build/$(PRESET)
 STEPSCOPE := $(BUILD)/stepscope
 VENV := build/venv
 PEERS := build/peers
 INTEGRATION := build/integration
+PACKAGING := build/packaging
 WITH_PYTHON := -DSTEPSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python
 PYTEST := STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest -q
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
-.PHONY: all setup module demo test test-integration test-sanitize lint format docs bench install clean
+.PHONY: all setup module demo test test-integration test-sanitize lint format docs bench install wheel package clean
 
 all: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target stepscope
@@ -78,13 +80,21 @@ bench: all $(VENV)/ready $(if $(findstring --no-peers,$(BENCH_FLAGS)),,$(PEERS)/
 install: all
 	cmake --install $(BUILD) --prefix '$(PREFIX)'
 
+wheel: module $(PACKAGING)/ready
+	PATH="$(CURDIR)/$(PACKAGING)/bin:$$PATH" python scripts/pack_wheel.py $(BUILD) '$(DIST)'
+
+package: all
+	@scripts/setup.sh package
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/package -D CPACK_OUTPUT_FILE_PREFIX="$$(realpath -m '$(DIST)')"
+
 clean:
 	rm -rf build
 
 $(VENV)/ready: tests/requirements.txt
 $(PEERS)/ready: bench/requirements.txt
 $(INTEGRATION)/ready: tests/requirements.txt tests/integration/requirements.txt
-$(VENV)/ready $(PEERS)/ready $(INTEGRATION)/ready:
+$(PACKAGING)/ready: scripts/requirements.txt
+$(VENV)/ready $(PEERS)/ready $(INTEGRATION)/ready $(PACKAGING)/ready:
 	@scripts/setup.sh test
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)

@@ -5,6 +5,7 @@ channels:
   - conda-forge
 dependencies:
   - cxx-compiler
+  - sysroot_linux-64 =2.28 # The oldest glibc that the program and the wheel run on.
   - cmake >=3.25
   - make
   - ninja
@@ -14,8 +15,9 @@ dependencies:
   - fmt
   - nlohmann_json
   - cpp-httplib
-  - libsqlite
+  - libsqlite[build_number='>=100'] # The builds without ICU, which would add 35 MB to the wheel.
   - nodejs >=18
   - gtest
   - gmock
-  - python >=3.11
+  - python =3.11 # A wheel serves the version that built it.
+  - pip

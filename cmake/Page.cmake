@@ -1,8 +1,8 @@
 # Bundles web/ into a source file. Sets STEPSCOPE_PAGE_SOURCE.
 find_program(NODE node)
 find_program(NPM npm)
-stepscope_require(NODE "Node.js")
-stepscope_require(NPM "npm")
+stepscope_require(NODE Node.js nodejs)
+stepscope_require(NPM npm npm)
 
 set(web ${PROJECT_SOURCE_DIR}/web)
 set(STEPSCOPE_PAGE_SOURCE ${PROJECT_BINARY_DIR}/page/page.cc)

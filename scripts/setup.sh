@@ -5,13 +5,13 @@ set -eu
 case "$1" in
   build) packages="g++ cmake ninja-build libisal-dev libzstd-dev libcli11-dev libfmt-dev
                    nlohmann-json3-dev libgtest-dev libgmock-dev pkg-config libcpp-httplib-dev
-                   libssl-dev zlib1g-dev libbrotli-dev libsqlite3-dev"
+                   libssl-dev zlib1g-dev libbrotli-dev libsqlite3-dev python3-dev python3-venv"
          # Node from elsewhere serves as well, and Debian's npm would remove it.
          command -v npm >/dev/null || packages="$packages nodejs npm" ;;
   browser) packages="chromium" ;;
   test) packages="python3 python3-venv python3-dev" ;;
-  package) packages="patchelf dpkg-dev file" ;;
-  integration) packages="chromium patchelf dpkg-dev file" ;;
+  package) packages="dpkg-dev file" ;;
+  integration) packages="chromium dpkg-dev file" ;;
   lint) packages="clang-format clang-tidy" ;;
   bench) packages="isal gzip time" ;;
   *) echo "usage: $0 build|test|browser|package|integration|lint|bench" >&2; exit 2 ;;

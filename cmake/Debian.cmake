@@ -1,0 +1,10 @@
+# The .deb that `make package` builds.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Stepscope authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "profiler for PyTorch traces")
+set(CPACK_PACKAGE_DESCRIPTION "Stepscope says why a PyTorch job's steps are slow, and what to change.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)
