@@ -4,6 +4,8 @@ interface Routes {
   state: [object, protocol.State];
   table: [protocol.TableRequest, protocol.TablePage];
   diff: [protocol.DiffRequest, protocol.DiffPage];
+  sql: [protocol.SqlRequest, protocol.TablePage];
+  stop: [object, object];
   tracks: [{ run: string; file: number }, protocol.Tracks];
   slices: [protocol.SlicesRequest, protocol.Slices];
   event: [{ run: string; file: number; id: number }, protocol.EventDetails];

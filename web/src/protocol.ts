@@ -108,6 +108,13 @@ export interface TablePage {
   if_empty: string;
 }
 
+/** api/sql. api/stop ends the queries that are running. */
+export interface SqlRequest extends Scope, Paging {
+  text: string;
+  /** Changes to run the same text again. */
+  attempt: number;
+}
+
 export interface DiffRequest extends Paging {
   before: string;
   after: string;

@@ -8,6 +8,7 @@ import { Memory } from "../screens/memory";
 import { Modules } from "../screens/modules";
 import { Kernels, Operators } from "../screens/operators";
 import { Overview } from "../screens/overview";
+import { Sql } from "../screens/sql";
 import { selection } from "../selection";
 import { Timeline } from "../timeline/timeline";
 import type { IconName } from "../ui/icon";
@@ -33,6 +34,7 @@ const ALL: Screen[] = [
   { id: "modules", title: "Modules and stacks", group: "Analyse", view: Modules },
   { id: "compare", title: "Compare", group: "Explore", view: Compare, needsServer: true },
   { id: "tables", title: "All tables", group: "Explore", view: AllTables },
+  { id: "sql", title: "SQL", group: "Explore", view: Sql, needsServer: true },
 ];
 
 export const SCREENS = ALL.filter((screen) => !(report && screen.needsServer));

@@ -9,6 +9,7 @@ const PATHS = {
   modules: "M2.5 3h11M5 3v10h8.5M5 8h8.5",
   compare: "M2.5 5h11L11 2.5M13.5 11h-11L5 13.5",
   tables: "M2 3h12v10H2zM2 6.5h12M6 6.5V13",
+  sql: "M2.5 4l4 4-4 4M8.5 12h5",
   theme: "M8 2a6 6 0 100 12A6 6 0 008 2zM8 2v12M8 5.5h5.4M8 8h6M8 10.5h5.4",
   download: "M8 2v8M5 7.5l3 3 3-3M3 13.5h10",
   close: "M4 4l8 8M12 4l-8 8",

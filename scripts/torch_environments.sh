@@ -1,0 +1,20 @@
+#!/bin/sh
+# Installs the oldest and the newest PyTorch that the integration tests try, into build/torch-*.
+# They come from conda-forge, whose CPU builds are a tenth of the size of PyPI's.
+set -eu
+cd "$(dirname "$0")/.."
+
+# The same Python as the module was built for.
+python=$(build/venv/bin/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+
+for release in oldest:pytorch-cpu=2.10 newest:pytorch-cpu; do
+  prefix="$PWD/build/torch-${release%%:*}"
+  [ -e "$prefix/ready" ] && continue
+  if ! command -v micromamba >/dev/null; then
+    echo "The integration tests install PyTorch with micromamba. Put it on PATH first." >&2
+    exit 1
+  fi
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+    "python=$python" "${release#*:}" numpy >/dev/null
+  touch "$prefix/ready"
+done
