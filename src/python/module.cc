@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "analysis/catalogue.h"
 #include "analysis/roofline/peaks.h"
 #include "base/error.h"
@@ -5,6 +7,7 @@
 #include "base/version.h"
 #include "export/export.h"
 #include "python/bindings.h"
+#include "table/terminal.h"
 
 namespace stepscope {
 
@@ -21,6 +24,24 @@ nb::str Mended(std::string text) {
 }
 
 namespace {
+
+// Messages quote files and traces, whose bytes could be anything.
+template <typename Exception>
+nb::handle BindError(nb::module_& module, const char* name, const char* doc, nb::handle base) {
+  const nb::handle type = PyErr_NewExceptionWithDoc(fmt::format("stepscope.{}", name).c_str(), doc,
+                                                    base.ptr(), nullptr);
+  module.attr(name) = type;
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* raised) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Exception& error) {
+          PyErr_SetObject(static_cast<PyObject*>(raised), Mended(Printable(error.what())).ptr());
+        }
+      },
+      type.ptr());
+  return type;
+}
 
 void BindQuery(nb::module_& module) {
   using nb::literals::operator""_a;
@@ -49,8 +70,10 @@ void BindQuery(nb::module_& module) {
 
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the macro's signature.
   using namespace stepscope;
-  const nb::exception<Error> error(module, "Error");
-  const nb::exception<UsageError> usage_error(module, "UsageError", error);
+  const nb::handle error = BindError<Error>(
+      module, "Error", "A failure. The message names the cause and the way out.", PyExc_Exception);
+  BindError<UsageError>(module, "UsageError", "A request that is wrong whatever the traces hold.",
+                        error);
   module.attr("version") = Version();
   // A viewer may well be open until the interpreter exits.
   nb::set_leak_warnings(false);

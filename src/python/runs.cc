@@ -1,3 +1,7 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+
 #include "analysis/catalogue.h"
 #include "analysis/diff/comparison.h"
 #include "analysis/digest_bytes.h"
@@ -7,6 +11,7 @@
 #include "export/export.h"
 #include "python/bindings.h"
 #include "python/interruptible.h"
+#include "python/path.h"
 #include "python/store.h"
 #include "sql/statement.h"
 
@@ -14,16 +19,32 @@ namespace stepscope {
 namespace {
 
 using Names = std::vector<std::string>;
-using Listed = std::tuple<std::string, std::string, std::uint64_t, bool, std::int64_t>;
-using Done = std::pair<std::optional<nb::bytes>, std::string>;
+using Paths = std::vector<Path>;
+using Listed = std::tuple<Path, Path, std::uint64_t, bool, std::int64_t>;
+// The failure has a path in it.
+using Done = std::pair<std::optional<nb::bytes>, Path>;
 
 Candidate CandidateOf(const Listed& file) {
-  return std::apply([](const auto&... members) { return Candidate{members...}; }, file);
+  const auto& [path, run, size, was_named, changed_at] = file;
+  return {path.bytes, run.bytes, size, was_named, changed_at};
 }
 
-std::unique_ptr<Store> StoreOf(Names paths, nb::object remote) {
-  return remote.is_none() ? std::make_unique<Store>(std::move(paths))
-                          : PythonStore(std::move(paths), std::move(remote));
+std::unique_ptr<Store> StoreOf(const Paths& paths, nb::object remote) {
+  return remote.is_none() ? std::make_unique<Store>(BytesOf(paths))
+                          : PythonStore(BytesOf(paths), std::move(remote));
+}
+
+// A worker's own folder is not the one that a relative path was meant from.
+Trace ReadFrom(const std::filesystem::path& folder, const std::string& path,
+               const ReadOptions& options) {
+  std::unique_ptr<Source> source;
+  try {
+    source = OpenFile(folder / path, options.progress);
+  } catch (const Error& error) {
+    throw UnreadableTrace(
+        fmt::format("{} {} Every worker must see it at the same path.", path, error.what()), true);
+  }
+  return ReadTrace(std::move(source), path, options);
 }
 
 int ThreadsOr(int threads) { return threads > 0 ? threads : AvailableCores(); }
@@ -34,20 +55,32 @@ Names NamesOf(const std::vector<const TableSpec*>& tables) {
   return names;
 }
 
-nb::list MendedList(const Names& texts) {
+Paths PathsOf(const Names& texts) {
+  Paths paths;
+  for (const std::string& text : texts) paths.push_back({text});
+  return paths;
+}
+
+nb::list PrintableList(const Names& texts) {
   nb::list list;
-  for (const std::string& text : texts) list.append(Mended(text));
+  for (const std::string& text : texts) list.append(Mended(Printable(text)));
   return list;
 }
 
 void BindLoaded(nb::module_& module) {
   nb::class_<Loaded>(module, "Loaded")
-      .def("warnings",
+      .def_ro("lost_files", &Loaded::lost_files)
+      .def("warnings", [](const Loaded& loaded) { return PrintableList(loaded.warnings); })
+      .def("losses",
            [](const Loaded& loaded, const Query& query) {
-             Names warnings = loaded.warnings;
-             if (std::string losses = DescribeLosses(loaded, query); !losses.empty())
-               warnings.push_back(std::move(losses));
-             return MendedList(warnings);
+             return Mended(Printable(DescribeLosses(loaded, query)));
+           })
+      .def("failure_of",
+           [](const Loaded& loaded, const Path& file) {
+             const auto found = std::ranges::find_if(loaded.warnings, [&](const std::string& text) {
+               return text.starts_with(file.bytes + ' ');
+             });
+             return Mended(found == loaded.warnings.end() ? "" : Printable(*found));
            })
       .def(
           "table",
@@ -55,8 +88,12 @@ void BindLoaded(nb::module_& module) {
             return BuildTable(FindTable(name), loaded.runs, query);
           },
           nb::call_guard<nb::gil_scoped_release>())
-      .def("summary", [](const Loaded& loaded, const Query& query, std::size_t width) {
-        return Mended(Summarize(loaded.runs, query, {.width = width}));
+      .def("summary", [](const Loaded& loaded, const Query& query, std::size_t width, bool color) {
+        Terminal terminal;
+        if (width > 0) terminal.width = width;
+        terminal.color = color;
+        return Mended(Interruptible(
+            [&](Progress& /*progress*/) { return Summarize(loaded.runs, query, terminal); }));
       });
   module.attr("summary_tables") = NamesOf(SummaryTables());
   module.attr("diff_tables") = NamesOf({&StepTotalsTable()});
@@ -65,9 +102,12 @@ void BindLoaded(nb::module_& module) {
 void BindAnalyses(nb::module_& module) {
   nb::class_<Comparison>(module, "Comparison")
       .def_ro("rows", &Comparison::rows)
-      .def("headline", &Comparison::Headline)
+      .def("headline", [](const Comparison& comparison) { return Mended(comparison.Headline()); })
       .def("grew_over", &Comparison::GrewOver);
-  module.def("check_comparison", CheckComparison);
+  module.def("empty_comparison", [](const Query& query, const std::string& measure) {
+    CheckComparison(query, measure);
+    return Table(ComparisonColumns());
+  });
   module.def("compare", [](const Loaded& before, const Loaded& after, const Query& query,
                            const std::string& measure) {
     return Compare(OnlyRun(before), OnlyRun(after), query, measure);
@@ -93,8 +133,9 @@ void BindWorkspace(nb::module_& module) {
   nb::class_<Workspace>(module, "Workspace")
       .def(
           "__init__",
-          [](Workspace* self, Names paths, nb::object remote, const Query& settings, int threads) {
-            new (self) Workspace(StoreOf(std::move(paths), std::move(remote)), settings,
+          [](Workspace* self, const Paths& paths, nb::object remote, const Query& settings,
+             int threads) {
+            new (self) Workspace(StoreOf(paths, std::move(remote)), settings,
                                  {.threads = ThreadsOr(threads)}, Workspace::DefaultBudget());
           },
           nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
@@ -108,10 +149,10 @@ void BindWorkspace(nb::module_& module) {
                return workspace.Load(query, SpecsOf(tables), &progress);
              });
            })
-      .def("export", [](Workspace& workspace, const std::string& to, const std::string& output,
-                        bool force, const Query& query) {
-        return MendedList(Interruptible([&](Progress& progress) {
-          return Export(workspace, {to, output, force}, query, &progress);
+      .def("export", [](Workspace& workspace, const std::string& to, const Path& output, bool force,
+                        const Query& query) {
+        return PathsOf(Interruptible([&](Progress& progress) {
+          return Export(workspace, {to, output.bytes, force}, query, &progress);
         }));
       });
 }
@@ -120,36 +161,42 @@ void BindWorkspace(nb::module_& module) {
 void BindStages(nb::module_& module) {
   module.def(
       "list_files",
-      [](Names paths, nb::object remote) {
+      [](const Paths& paths, nb::object remote) {
         Names warnings;
         std::vector<Listed> files;
-        for (const Candidate& file : StoreOf(std::move(paths), std::move(remote))->List(warnings))
-          files.emplace_back(file.path, file.run, file.size, file.was_named, file.changed_at);
-        return std::pair(files, warnings);
+        const std::unique_ptr<Store> store = StoreOf(paths, std::move(remote));
+        for (const Candidate& file :
+             Interruptible([&](Progress& /*progress*/) { return store->List(warnings); }))
+          files.emplace_back(Path{file.path}, Path{file.run}, file.size, file.was_named,
+                             file.changed_at);
+        return std::pair(files, PathsOf(warnings));
       },
       nb::arg(), nb::arg().none());
 
   module.def(
       "digest",
-      [](const Listed& file, nb::object remote, const Query& query, const Names& tables,
-         int threads) -> Done {
+      [](const Listed& file, nb::object remote, const Path& folder, const Query& query,
+         const Names& tables, int threads) -> Done {
         const Candidate candidate = CandidateOf(file);
-        const std::unique_ptr<Store> store = StoreOf({}, std::move(remote));
+        const std::unique_ptr<Store> store =
+            remote.is_none() ? nullptr : PythonStore({}, std::move(remote));
         const Outcome outcome = Interruptible([&](Progress& progress) {
           const ReadOptions options{.threads = ThreadsOr(threads), .progress = &progress};
           return OutcomeOf(candidate, [&] {
-            return MakeDigest(store->Read(candidate.path, options), query, SpecsOf(tables),
-                              options.threads);
+            return MakeDigest(store ? store->Read(candidate.path, options)
+                                    : ReadFrom(folder.bytes, candidate.path, options),
+                              query, SpecsOf(tables), options.threads);
           });
         });
-        if (!outcome.digest) return {std::nullopt, outcome.failure};
+        if (!outcome.digest) return {std::nullopt, {outcome.failure}};
         const std::string bytes = DigestToBytes(*outcome.digest);
-        return {nb::bytes(bytes.data(), bytes.size()), ""};
+        return {nb::bytes(bytes.data(), bytes.size()), {}};
       },
-      nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
+      nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
 
-  module.def("assemble", [](const Names& paths, const std::vector<Listed>& files,
-                            const std::vector<Done>& done, Names warnings, const Query& query) {
+  module.def("assemble", [](const Paths& paths, const std::vector<Listed>& files,
+                            const std::vector<Done>& done, const Paths& warnings,
+                            const Query& query) {
     if (files.size() != done.size()) throw UsageError("Every file needs its outcome.");
     std::vector<Candidate> candidates;
     std::vector<Outcome> outcomes;
@@ -158,11 +205,11 @@ void BindStages(nb::module_& module) {
       const auto& [bytes, failure] = done[index];
       outcomes.push_back(
           {bytes ? std::optional(DigestFromBytes({bytes->c_str(), bytes->size()})) : std::nullopt,
-           failure});
+           failure.bytes});
     }
     const nb::gil_scoped_release released;
-    Loaded loaded = Assemble(candidates, std::move(outcomes), std::move(warnings));
-    CheckLoaded(loaded, paths, query);
+    Loaded loaded = Assemble(candidates, std::move(outcomes), BytesOf(warnings));
+    CheckLoaded(loaded, BytesOf(paths), query);
     return loaded;
   });
 }

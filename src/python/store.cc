@@ -5,6 +5,8 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <utility>
+
 #include "base/text.h"
 
 namespace stepscope {
@@ -34,11 +36,16 @@ std::shared_ptr<nb::object> Held(nb::object object) {
 
 class FileObject final : public Source {
  public:
-  FileObject(std::shared_ptr<nb::object> store, std::string path, Progress* progress)
-      : store_(std::move(store)), path_(std::move(path)), progress_(progress) {}
+  FileObject(std::shared_ptr<nb::object> store, std::string path, Progress* progress,
+             bool& is_reading)
+      : store_(std::move(store)),
+        path_(std::move(path)),
+        progress_(progress),
+        is_reading_(is_reading) {}
 
   std::size_t Read(std::span<char> out) override {
     std::size_t done = 0;
+    const bool has_failed = std::exchange(is_reading_, true);
     InPython([&] {
       if (file_ == nullptr) file_ = Held(store_->attr("open")(path_));
       while (done < out.size()) {
@@ -48,6 +55,7 @@ class FileObject final : public Source {
                     .copy(out.data() + done, out.size() - done);
       }
     });
+    is_reading_ = has_failed;
     if (progress_ != nullptr) progress_->Advance(done);
     return done;
   }
@@ -56,6 +64,7 @@ class FileObject final : public Source {
   std::shared_ptr<nb::object> store_;
   std::string path_;
   Progress* progress_;
+  bool& is_reading_;  // Stays set if a read fails.
   std::shared_ptr<nb::object> file_;
 };
 
@@ -81,7 +90,15 @@ class ObjectStore final : public Store {
   }
 
   [[nodiscard]] Trace Read(const std::string& path, const ReadOptions& options) const override {
-    return ReadTrace(std::make_unique<FileObject>(store_, path, options.progress), path, options);
+    bool has_failed = false;
+    try {
+      return ReadTrace(std::make_unique<FileObject>(store_, path, options.progress, has_failed),
+                       path, options);
+    } catch (const UnreadableTrace& error) {
+      // What could not be fetched may be a trace, whatever its name, so it must not go unreported.
+      if (has_failed) throw UnreadableTrace(error.what(), true);
+      throw;
+    }
   }
 
  private:

@@ -14,9 +14,9 @@ nb::object ValueOf(const Cell& cell, Unit unit) {
                              : nb::cast(cell.integer());
 }
 
-nb::list RowsOf(const Table& table, std::size_t limit, bool formatted) {
+nb::list RowsOf(const Table& table, bool formatted) {
   nb::list rows;
-  for (std::size_t row = 0; row < std::min(limit, table.size()); ++row) {
+  for (std::size_t row = 0; row < table.size(); ++row) {
     nb::list cells;
     for (std::size_t column = 0; column < table.columns().size(); ++column) {
       const Unit unit = table.columns()[column].unit;
@@ -28,12 +28,12 @@ nb::list RowsOf(const Table& table, std::size_t limit, bool formatted) {
   return rows;
 }
 
-nb::str Render(const Table& table, const std::string& format, std::size_t width) {
+nb::str Render(const Table& table, const std::string& format) {
   std::string text;
   const Output output = [&](std::string_view piece) { text += piece; };
   format == "json"  ? WriteJson(table, output)
   : format == "csv" ? WriteCsv(table, output)
-                    : WriteText(table, {.width = width}, output);
+                    : WriteText(table, {}, output);
   return Mended(text);
 }
 
@@ -62,17 +62,32 @@ void BindTables(nb::module_& module) {
            })
       .def("rows", RowsOf)
       .def("render", Render)
-      .def("arranged",
-           [](Table table, const std::string& sort, const std::vector<std::string>& columns,
+      .def("head",
+           [](const Table& table, std::size_t rows) {
+             Table head(table.columns());
+             std::vector<Cell> cells;
+             for (std::size_t row = 0; row < std::min(rows, table.size()); ++row) {
+               cells.clear();
+               for (std::size_t column = 0; column < table.columns().size(); ++column)
+                 cells.push_back(table.At(row, column));
+               head.AddRow(cells);
+             }
+             return head;
+           })
+      .def("arrange",
+           [](Table& table, const std::string& sort, const std::vector<std::string>& columns,
               std::size_t limit) {
              ArrangeTable(table, sort, columns);
              if (limit > 0) table.KeepFirst(limit);
-             return table;
            })
       .def("arrow_stream", Stream);
   module.def("catalogue", ListTables);
-  module.def("check_table",
-             [](const std::string& name, const Query& query) { FindTable(name).Check(query); });
+  module.def("describe", [](const std::string& name) { return ListColumns(FindTable(name)); });
+  module.def("empty_table", [](const std::string& name, const Query& query) {
+    const TableSpec& spec = FindTable(name);
+    spec.Check(query);
+    return Table(spec.Columns(&query));
+  });
 }
 
 }  // namespace stepscope

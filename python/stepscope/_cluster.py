@@ -1,0 +1,73 @@
+"""Reading on a Dask cluster. Workers turn files into digests, and only those travel."""
+
+from __future__ import annotations
+
+import os
+from functools import partial
+from typing import TYPE_CHECKING
+
+from stepscope import _core
+from stepscope._options import Options
+from stepscope._remote import RemoteStore
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+class ClusterReader:
+    def __init__(
+        self, client: Client, paths: list[str], remote: RemoteStore | None, threads: int
+    ) -> None:
+        self._client = client
+        self._paths = paths
+        self._files, self._warnings = _core.list_files(paths, remote)
+        # A worker already runs as many files at once as it has threads.
+        self._digest = partial(digest, remote, os.getcwd(), threads or 1)
+        self._last: tuple[Options, list[str], _core.Loaded] | None = None
+
+    def load(self, options: Options, tables: list[str]) -> _core.Loaded:
+        """Reads every file again, unless the last digests will do."""
+        if self._last and self._last[0] == options and set(tables) <= set(self._last[1]):
+            return self._last[2]
+        query = options.query()
+        self._last = None
+        outcomes = self._gather(options, tables)
+        loaded = _core.assemble(self._paths, self._files, outcomes, self._warnings, query)
+        self._last = options, tables, loaded
+        return loaded
+
+    def _gather(self, options: Options, tables: list[str]) -> list[_core._Outcome]:
+        from distributed import KilledWorker, as_completed
+
+        work = partial(self._digest, options, tables)
+        # Not pure: a file may have changed since Dask saw the same arguments.
+        futures = self._client.map(work, self._files, key="stepscope-digest", pure=False)
+        places = {future.key: place for place, future in enumerate(futures)}
+        outcomes: dict[int, _core._Outcome] = {}
+        try:
+            # Fetched as they come, so that a worker that dies takes little with it.
+            for batch in as_completed(futures).batches():  # type: ignore[no-untyped-call]
+                fetched = self._client.gather(batch)  # type: ignore[no-untyped-call]
+                for future, outcome in zip(batch, fetched, strict=True):
+                    outcomes[places[future.key]] = outcome
+                    future.release()
+        except KilledWorker as error:
+            raise _core.Error(
+                f"Workers keep dying while they read {self._files[places[error.task]][0]}. "
+                "Give each more memory or fewer threads."
+            ) from error
+        finally:
+            for future in futures:
+                future.release()  # type: ignore[no-untyped-call]
+        return [outcomes[place] for place in range(len(futures))]
+
+
+def digest(
+    remote: RemoteStore | None,
+    folder: str,
+    threads: int,
+    options: Options,
+    tables: list[str],
+    file: _core._Listed,
+) -> _core._Outcome:
+    return _core.digest(file, remote, folder, options.query(), tables, threads)

@@ -1,0 +1,61 @@
+"""Python's spellings of the command line's options."""
+
+import operator
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from os import PathLike
+from typing import SupportsIndex
+
+from stepscope import _core
+
+Path = str | PathLike[str]
+Numbers = SupportsIndex | str | Iterable[SupportsIndex] | None
+Names = str | Iterable[str] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    """A query in a form that can be compared and sent to a worker."""
+
+    ranks: str = ""
+    steps: str = ""
+    group_by: list[str] = field(default_factory=list)
+    range: str = ""
+    step_marker: str = ""
+    gpu: str = ""
+    peak_tflops: float | None = None
+    peak_gbps: float | None = None
+    omits_args: bool = False
+
+    def choosing(self, rank: Numbers, step: Numbers, group_by: Names = None) -> "Options":
+        return replace(
+            self, ranks=_list("rank", rank), steps=_list("step", step), group_by=_names(group_by)
+        )
+
+    def query(self) -> _core.Query:
+        return _core.Query(**asdict(self))
+
+
+def arrange(table: _core.Table, sort: str | None, columns: Names, limit: int | None) -> _core.Table:
+    """Works in place. On an empty table, it checks the options before a long read."""
+    if limit is not None and limit < 0:
+        raise _core.UsageError(f"limit is {limit}. Give a number of rows, or None for all.")
+    table.arrange(sort or "", _names(columns), limit or 0)
+    return table
+
+
+def _names(names: Names) -> list[str]:
+    if isinstance(names, str):
+        return names.split(",") if names else []
+    return [] if names is None else list(names)
+
+
+def _list(option: str, numbers: Numbers) -> str:
+    if numbers is None or isinstance(numbers, str):
+        return numbers or ""
+    if not isinstance(numbers, Iterable):
+        return str(operator.index(numbers))
+    text = ",".join(str(operator.index(number)) for number in numbers)
+    if not text:
+        raise _core.UsageError(f"{option} is empty, which chooses nothing. Give None for all.")
+    return text
