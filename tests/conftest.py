@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,11 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "tests" / "data"
 BINARY = Path(os.environ.get("STEPSCOPE", ROOT / "build" / "release" / "stepscope")).resolve()
+
+# The package is built beside the program. Workers and other subprocesses need it too.
+PACKAGE = str(BINARY.parent / "python")
+sys.path.insert(0, PACKAGE)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
 
 
 class Program:
