@@ -41,7 +41,7 @@ std::string Asset(std::string_view name, std::string_view embedded) {
   return text.str();
 }
 
-const Run& FindRun(const Loaded& loaded, const std::string& name) {
+const Run& FindRun(const Loaded& loaded, std::string_view name) {
   const auto run = std::ranges::find(loaded.runs, name, &Run::name);
   if (run == loaded.runs.end())
     throw UsageError(fmt::format("There is no run \"{}\". Choose another.", name));
