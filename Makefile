@@ -77,8 +77,9 @@ bench: all $(VENV)/ready $(if $(findstring --no-peers,$(BENCH_FLAGS)),,$(PEERS)/
 	@scripts/setup.sh browser
 	$(VENV)/bin/python -m bench $(STEPSCOPE) --peers $(PEERS)/bin/python $(if $(TRACE),--trace '$(TRACE)') $(BENCH_FLAGS)
 
+# sh and zsh leave the tilde in PREFIX=~/.local as it is.
 install: all
-	cmake --install $(BUILD) --prefix '$(PREFIX)'
+	cmake --install $(BUILD) --prefix '$(PREFIX:~/%=$(HOME)/%)'
 
 wheel: module $(PACKAGING)/ready
 	PATH="$(CURDIR)/$(PACKAGING)/bin:$$PATH" python scripts/pack_wheel.py $(BUILD) '$(DIST)'
