@@ -4,6 +4,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_source}")
 project(stepscope VERSION ${version} LANGUAGES CXX)
 
 option(STEPSCOPE_TESTS "Build the tests" OFF)
+option(STEPSCOPE_JOBS "Build daemon, capture and record, which need Linux" ${LINUX})
 option(STEPSCOPE_PYTHON "Build the Python module; needs nanobind in that Python" OFF)
 option(STEPSCOPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -44,6 +45,9 @@ target_precompile_headers(stepscope_headers PRIVATE <algorithm> <array> <functio
 # One library per folder of src/. Each links only to folders before it.
 function(stepscope_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cc)
+  if(NOT STEPSCOPE_JOBS)
+    list(FILTER sources EXCLUDE REGEX /src/cli/jobs/)
+  endif()
   add_library(stepscope_${name} STATIC ${sources})
   target_include_directories(stepscope_${name} PUBLIC src)
   target_link_libraries(stepscope_${name} PUBLIC ${ARGN})
@@ -61,6 +65,9 @@ stepscope_layer(serve stepscope_sql system::httplib)
 target_sources(stepscope_serve PRIVATE ${STEPSCOPE_PAGE_SOURCE})
 stepscope_layer(export stepscope_serve stepscope_write)
 stepscope_layer(cli stepscope_export CLI11::CLI11)
+if(STEPSCOPE_JOBS)
+  include(cmake/Jobs.cmake)
+endif()
 
 add_executable(stepscope src/main.cc)
 target_link_libraries(stepscope PRIVATE stepscope_cli system::runtime)

@@ -74,6 +74,7 @@ docs: all
 # make bench [TRACE=some.json.gz] [BENCH_FLAGS=--no-peers]
 bench: all $(VENV)/ready $(if $(findstring --no-peers,$(BENCH_FLAGS)),,$(PEERS)/ready)
 	@scripts/setup.sh bench
+	scripts/torch_environments.sh
 	@scripts/setup.sh browser
 	$(VENV)/bin/python -m bench $(STEPSCOPE) --peers $(PEERS)/bin/python $(if $(TRACE),--trace '$(TRACE)') $(BENCH_FLAGS)
 

@@ -15,6 +15,7 @@ dependencies:
   - fmt
   - nlohmann_json
   - cpp-httplib
+  - openssl
   - libsqlite[build_number='>=100'] # The builds without ICU, which would add 35 MB to the wheel.
   - nodejs >=18
   - gtest

@@ -49,7 +49,7 @@ endif()
 # Debian splits this header-only library in two, and only pkg-config knows its options.
 find_package(httplib CONFIG QUIET)
 if(httplib_FOUND AND NOT HTTPLIB_IS_COMPILED)
-  # The header alone, since the package's target brings in OpenSSL, which the viewer does not use.
+  # The header alone, since the package's target brings in libraries that nothing here uses.
   add_library(system::httplib INTERFACE IMPORTED)
   target_include_directories(system::httplib INTERFACE $<TARGET_PROPERTY:httplib::httplib,INTERFACE_INCLUDE_DIRECTORIES>)
 elseif(httplib_FOUND)

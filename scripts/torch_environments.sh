@@ -4,10 +4,10 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-# The same Python as the module was built for.
+# The oldest gets the Python that the module was built for. Asking that of the newest would hold it back.
 python=$(build/venv/bin/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 
-for release in oldest:pytorch-cpu=2.10 newest:pytorch-cpu; do
+for release in "oldest:pytorch-cpu=2.10 python=$python" newest:pytorch-cpu; do
   prefix="$PWD/build/torch-${release%%:*}"
   [ -e "$prefix/ready" ] && continue
   if ! command -v micromamba >/dev/null; then
@@ -15,6 +15,6 @@ for release in oldest:pytorch-cpu=2.10 newest:pytorch-cpu; do
     exit 1
   fi
   micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
-    "python=$python" "${release#*:}" numpy >/dev/null
+    ${release#*:} numpy >/dev/null
   touch "$prefix/ready"
 done

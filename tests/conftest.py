@@ -16,6 +16,9 @@ sys.path.insert(0, PACKAGE)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
 
 
+pytest_plugins = ["daemons"]
+
+
 class Program:
     def run(self, *args, cwd=None, stdin=None):
         result = subprocess.run(

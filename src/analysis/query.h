@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/selection.h"
+#include "base/selection.h"
 #include "base/time.h"
 
 namespace stepscope {

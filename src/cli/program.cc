@@ -8,6 +8,9 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#ifdef STEPSCOPE_JOBS
+#include "cli/jobs/flags.h"
+#endif
 
 namespace stepscope {
 namespace {
@@ -168,6 +171,17 @@ ExitCode Dispatch(int argc, char** argv) {
   AddChoosingFlags(exporting, flags);
   AddPeakFlags(exporting, flags);
 
+#ifdef STEPSCOPE_JOBS
+  CLI::App& daemon =
+      *app.add_subcommand("daemon", "Make running jobs traceable, and watch the machine");
+  DaemonFlags daemon_flags;
+  AddDaemonFlags(daemon, daemon_flags);
+
+  CLI::App& capture = *app.add_subcommand("capture", "Trace a running job, and say what is slow");
+  CaptureFlags capture_flags;
+  AddCaptureFlags(capture, capture_flags);
+#endif
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -183,6 +197,10 @@ ExitCode Dispatch(int argc, char** argv) {
   if (sql.parsed()) return RunSql(text, flags, table_flags);
   if (view.parsed()) return RunView(view_flags, flags);
   if (exporting.parsed()) return RunExport(export_flags, flags);
+#ifdef STEPSCOPE_JOBS
+  if (daemon.parsed()) return RunDaemon(daemon_flags);
+  if (capture.parsed()) return RunCapture(capture_flags);
+#endif
   std::cerr << app.help();
   return kWrongUsage;
 }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/output_file.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -13,7 +14,7 @@
 #include "export/cut.h"
 #include "read/read_trace.h"
 #include "serve/html.h"
-#include "write/gzip_file.h"
+#include "write/gzip.h"
 #include "write/kineto.h"
 #include "write/perfetto.h"
 
@@ -103,10 +104,10 @@ std::vector<std::string> ExportKineto(Workspace& workspace, const Loaded& loaded
     std::error_code reported_by_open;
     fs::create_directories(fs::path(paths[index]).parent_path(), reported_by_open);
     const auto open = workspace.Open(*parts[index].digest);
-    GzipFile file(paths[index], request.force);
-    WriteKineto(open->trace, Cut(open->facts, query.steps, parts[index].within),
-                Interruptible(progress, [&](std::string_view text) { file.Write(text); }));
-    file.Commit();
+    WriteGzipFile(paths[index], request.force, [&](const Output& output) {
+      WriteKineto(open->trace, Cut(open->facts, query.steps, parts[index].within),
+                  Interruptible(progress, output));
+    });
   });
   return paths;
 }

@@ -1,6 +1,10 @@
 import subprocess
 
+import pytest
 from python.manual import examples
+
+# The one whose Python can load the module.
+pytestmark = pytest.mark.parametrize("torch_python", ["oldest"], indirect=True)
 
 RANK = """
 import sys, torch, torch.distributed, stepscope

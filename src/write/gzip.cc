@@ -1,8 +1,9 @@
-#include "write/gzip_file.h"
+#include "write/gzip.h"
 
 #include <isa-l/igzip_lib.h>
 
 #include "base/error.h"
+#include "base/output_file.h"
 
 namespace stepscope {
 namespace {
@@ -13,8 +14,8 @@ std::uint8_t* Bytes(const char* text) {
 
 }  // namespace
 
-GzipFile::GzipFile(std::string path, bool replace)
-    : file_(std::move(path), replace),
+Gzip::Gzip(Output output)
+    : output_(std::move(output)),
       stream_(std::make_unique<isal_zstream>()),
       workspace_(ISAL_DEF_LVL2_DEFAULT, 0),
       compressed_(std::size_t{256} << 10, 0) {
@@ -25,9 +26,9 @@ GzipFile::GzipFile(std::string path, bool replace)
   stream_->level_buf_size = ISAL_DEF_LVL2_DEFAULT;
 }
 
-GzipFile::~GzipFile() = default;
+Gzip::~Gzip() = default;
 
-void GzipFile::Compress(std::string_view bytes, bool is_last) {
+void Gzip::Compress(std::string_view bytes, bool is_last) {
   stream_->next_in = Bytes(bytes.data());
   stream_->avail_in = static_cast<std::uint32_t>(bytes.size());
   stream_->end_of_stream = is_last ? 1 : 0;
@@ -35,13 +36,17 @@ void GzipFile::Compress(std::string_view bytes, bool is_last) {
     stream_->next_out = Bytes(compressed_.data());
     stream_->avail_out = static_cast<std::uint32_t>(compressed_.size());
     if (isal_deflate(stream_.get()) != COMP_OK) throw Error("ISA-L failed to compress the output.");
-    file_.Write({compressed_.data(), compressed_.size() - stream_->avail_out});
+    output_({compressed_.data(), compressed_.size() - stream_->avail_out});
   } while (stream_->avail_in > 0 || stream_->avail_out == 0);
 }
 
-void GzipFile::Commit() {
-  Compress("", true);
-  file_.Commit();
+void WriteGzipFile(const std::string& path, bool replace,
+                   const std::function<void(const Output&)>& fill) {
+  OutputFile file(path, replace);
+  Gzip gzip([&](std::string_view bytes) { file.Write(bytes); });
+  fill([&](std::string_view text) { gzip.Write(text); });
+  gzip.Finish();
+  file.Commit();
 }
 
 }  // namespace stepscope

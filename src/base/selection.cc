@@ -1,4 +1,4 @@
-#include "analysis/selection.h"
+#include "base/selection.h"
 
 #include <fmt/format.h>
 

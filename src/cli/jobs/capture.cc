@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/console.h"
+#include "cli/jobs/capture_checks.h"
+#include "cli/jobs/commands.h"
+#include "cli/reading.h"
+#include "daemon/kineto/config.h"
+#include "process/folders.h"
+
+namespace stepscope {
+
+namespace {
+
+void Warn(const std::string& message) { Complain("warning", message); }
+void Tell(const std::string& message) { Complain("capture", message); }
+
+ExitCode List(Fleet& fleet, const std::string& format) {
+  Table table({{"host", Unit::kText, "The machine's name."},
+               {"daemon", Unit::kText, "Its address, as --hosts takes it."},
+               {"pid", Unit::kId, "The process."},
+               {"role", Unit::kText, "rank, launcher or worker."},
+               {"rank", Unit::kId, "From its environment."},
+               {"world_size", Unit::kCount, "Likewise."},
+               {"job", Unit::kText, "Slurm's job id, or torchrun's run id."},
+               {"command", Unit::kText, "How its command line begins."}});
+  fleet.Ask("list");
+  for (const Fleet::Member& member : fleet.members()) {
+    if (member.is_lost) continue;
+    for (const JobProcess& process : member.report.processes) {
+      table.AddRow({member.report.host, member.address.Text(), std::int64_t{process.pid},
+                    process.role, process.rank, process.world_size, TextOrNull(process.job),
+                    process.command});
+    }
+  }
+  PrintTable(std::move(table), {.format = format}, 0);
+  return std::ranges::any_of(fleet.members(), &Fleet::Member::is_lost) ? kFailed : kDone;
+}
+
+// Each rank hears of a request at its own next poll, and then starts at a multiple of `round_up`.
+// How large that must be depends on the steps' length, which only a first trace can tell.
+Captured CaptureSameSteps(Fleet& fleet, CaptureRequest request) {
+  constexpr int kMostTries = 4;
+  TraceOptions& options = request.reservation.options;
+  Captured captured = Capture(fleet, request, Tell, Warn);
+  for (int tries = 1; options.steps > 0 && captured.is_whole && !captured.is_history; ++tries) {
+    const std::optional<Nanos> step = StepIfRanksDiffer(captured.files, options.round_up);
+    if (!step) break;
+    if (tries == kMostTries) {
+      Warn(
+          "The ranks traced different steps, so waits between them cannot be told. Use "
+          "--duration.");
+      break;
+    }
+    options.round_up = std::clamp<std::int64_t>(2 * tries * captured.notice / *step, 2, 1'000'000);
+    Tell(fmt::format(
+        "The ranks traced different steps. Asking again, for a start at a multiple of {}.",
+        Counted(options.round_up, "step")));
+    Captured again = Capture(fleet, request, Tell, Warn);
+
+    for (const std::string& file : (again.is_whole ? captured : again).files)
+      std::filesystem::remove(file);
+    if (!again.is_whole) {
+      Warn("The first traces are kept, although they show different steps.");
+      captured.is_whole = false;
+      break;
+    }
+    captured = std::move(again);
+  }
+  return captured;
+}
+
+}  // namespace
+
+ExitCode RunCapture(CaptureFlags flags) {
+  Reservation& reservation = flags.request.reservation;
+  reservation.choice.job = flags.fleet.slurm_job;
+  static_cast<void>(Selection::Parse(reservation.choice.ranks));
+  CheckOptions(reservation.options);
+  if (!flags.list && flags.request.folder.empty())
+    throw UsageError(
+        "Name a folder for the traces with --output, or see what is running with --list.");
+  Fleet fleet(flags.fleet, Warn);
+  if (flags.list) return List(fleet, flags.format);
+
+  MakeFolders(flags.request.folder);
+  const Captured captured = CaptureSameSteps(fleet, flags.request);
+  if (captured.files.empty()) throw Error("No trace was taken.");
+  for (const std::string& warning : UnmetOptions(captured, reservation.options)) Warn(warning);
+  RunSummary({.paths = captured.files, .format = flags.format});
+  return captured.is_whole ? kDone : kFailed;
+}
+
+}  // namespace stepscope

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "base/units.h"
+#include "cli/jobs/commands.h"
+
+namespace stepscope {
+
+// Part of program.cc, since each file that includes the parser takes long to compile.
+
+inline CLI::Option* AddDuration(CLI::App& command, const char* flag, Nanos& duration,
+                                const char* help, Nanos least = 0) {
+  const auto take = [&duration, flag, least](const std::string& text) {
+    const std::optional<Nanos> parsed = ParseDuration(text);
+    if (!parsed)
+      throw CLI::ValidationError(flag, "\"" + text + "\" is no time such as 500ms or 2s");
+    if (*parsed < least)
+      throw CLI::ValidationError(flag, "it must be at least " + FormatDuration(least));
+    duration = *parsed;
+  };
+  return command.add_option_function<std::string>(flag, take, help)->type_name("TIME");
+}
+
+inline void AddTokenFlag(CLI::App& command, std::string& file) {
+  command.add_option("--token-file", file, "Default: ~/.config/stepscope/token, made on first use")
+      ->type_name("FILE");
+}
+
+inline void AddApiFlags(CLI::App& command, ApiOptions& api) {
+  command
+      .add_option("--listen", api.host, "For capture from other hosts, 0.0.0.0. Default: loopback")
+      ->type_name("ADDRESS");
+  command.add_option("--port", api.port, "Default: 1779, or any free one if that is taken")
+      ->check(CLI::Range(0, 65535).description(""))
+      ->type_name("N");
+  AddTokenFlag(command, api.token_file);
+  CLI::Option* certificate =
+      command.add_option("--tls-cert", api.tls_certificate, "Serve TLS with this PEM certificate")
+          ->type_name("FILE");
+  certificate->needs(command.add_option("--tls-key", api.tls_key, "And this key")
+                         ->type_name("FILE")
+                         ->needs(certificate));
+}
+
+inline void AddDaemonFlags(CLI::App& command, DaemonFlags& flags) {
+  DaemonOptions& options = flags.options;
+  command.add_option("COMMAND", options.command, "After --, the one job to serve")->type_name("");
+  AddApiFlags(command, options.api);
+  command
+      .add_option("--jsonl", options.telemetry.jsonl,
+                  "Append telemetry to this file, or - to print it")
+      ->type_name("FILE");
+  command.add_option("--prometheus", flags.prometheus, "Serve telemetry at /metrics")
+      ->type_name("[ADDRESS:]PORT");
+  command
+      .add_option("--otlp", options.telemetry.otlp, "Send telemetry to this OTLP/HTTP collector")
+      ->type_name("URL");
+  AddDuration(command, "--interval", options.telemetry.interval,
+              "Between telemetry samples. Default: 10s", 100 * kMillisecond);
+  CLI::Option* dyno = command
+                          .add_option("--dyno", flags.dyno,
+                                      "Answer dynolog's client, without a token; it expects 1778")
+                          ->type_name("[ADDRESS:]PORT");
+  command.add_option("--dyno-folder", options.dyno_folder, "Let dyno name files in this folder")
+      ->type_name("DIR")
+      ->needs(dyno);
+}
+
+inline void AddCaptureFlags(CLI::App& command, CaptureFlags& flags) {
+  Choice& choice = flags.request.reservation.choice;
+  TraceOptions& options = flags.request.reservation.options;
+  command.add_option("--output", flags.request.folder, "The folder for the traces")
+      ->type_name("DIR");
+  command.add_flag("--list", flags.list, "Only show what is running");
+  command.add_option("--hosts", flags.fleet.hosts, "As in a,node[01-04]:1780. Default: this host")
+      ->type_name("LIST");
+  command
+      .add_option("--slurm-job", flags.fleet.slurm_job,
+                  "Only this job, on the hosts that squeue names")
+      ->type_name("ID");
+  command.add_option("--pids", choice.pids, "Only these processes")
+      ->delimiter(',')
+      ->type_name("LIST");
+  command.add_option("--rank", choice.ranks, "Only these ranks, as in 0,3,8-11")->type_name("LIST");
+  AddDuration(command, "--duration", options.duration, "Default: 500ms");
+  command.add_option("--steps", options.steps, "Or this many optimizer steps")
+      ->check(CLI::Range(1, 1'000'000).description(""))
+      ->type_name("N");
+  command.add_flag("--shapes", options.shapes, "Record operators' input shapes");
+  command.add_flag("--stacks", options.stacks, "Record Python stacks");
+  command.add_flag("--memory", options.memory, "Record allocations");
+  command.add_flag("--flops", options.flops, "Record PyTorch's own FLOP counts");
+  command.add_flag("--modules", options.modules, "Record TorchScript modules");
+  command.add_option("--kineto", options.settings, "A raw setting; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("KEY=VALUE");
+  AddDuration(command, "--warm-up", options.warm_up,
+              "Whole seconds, traced and discarded. Default: 1s");
+  AddDuration(command, "--timeout", flags.request.timeout,
+              "For the queue, and for late traces. Default: 2m");
+  AddTokenFlag(command, flags.fleet.token_file);
+  command
+      .add_option("--tls-ca", flags.fleet.tls_authority,
+                  "Use TLS, and trust these PEM certificates")
+      ->type_name("FILE");
+  command.add_option("--format", flags.format, "Of the summary or the list")
+      ->check(CLI::IsMember({"text", "json", "csv"}).description(""))
+      ->type_name("text|json|csv");
+}
+
+}  // namespace stepscope

@@ -1,0 +1,85 @@
+#include "daemon/daemon.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/output_file.h"
+#include "daemon/dyno.h"
+#include "daemon/net/http.h"
+#include "process/child.h"
+#include "process/folders.h"
+
+namespace stepscope {
+
+namespace {
+
+Environment JobEnvironment(const std::string& folder, const std::string& trace_folder) {
+  // Only a base config can change how often PyTorch polls. The user's own settings stay.
+  const std::string inherited = Variable("KINETO_CONFIG");
+  OutputFile config(folder + "/kineto.conf", true);
+  config.Write("ON_DEMAND_CONFIG_UPDATE_INTERVAL_SECS=1\n" +
+               ReadSmallFile(inherited.empty() ? "/etc/libkineto.conf" : inherited).value_or(""));
+  config.Commit();
+  return {{"KINETO_USE_DAEMON", "1"},
+          {"KINETO_CONFIG", folder + "/kineto.conf"},
+          {"KINETO_IPC_SOCKET_DIR", folder},
+          {"KINETO_ONDEMAND_TRACE_DIR", trace_folder + '/'}};
+}
+
+std::string PreparedFolder(const std::string& path) {
+  if (path.empty()) return "";
+  MakeFolders(path);
+  return (std::filesystem::absolute(path) / "").lexically_normal().parent_path();
+}
+
+}  // namespace
+
+int ServeJobs(const DaemonOptions& options, const Say& say) {
+  const Signals signals;
+  std::optional<PrivateFolder> folder;
+  if (!options.command.empty()) folder.emplace();
+  Telemetry telemetry(options.telemetry, say);
+  KinetoTracer tracer(telemetry, (folder ? 1 : 5) * kSecond, say);
+  const KinetoSocket socket(
+      folder ? folder->path() : Variable("KINETO_IPC_SOCKET_DIR"),
+      [&](Sender sender, const KinetoMessage& message) { return tracer.OnPoll(sender, message); });
+
+  std::optional<Listener> prometheus;
+  if (options.prometheus) {
+    prometheus.emplace(*options.prometheus, nullptr, ServeHttp("", [&](const HttpRequest& request) {
+      return request.path == "/metrics"
+                 ? HttpReply{200, telemetry.PrometheusText(), "text/plain; version=0.0.4"}
+                 : HttpReply{404, "Only /metrics is served.", "text/plain"};
+    }));
+    say(fmt::format("Metrics are at http://{}/metrics.", prometheus->address().Text()));
+  }
+  const std::string dyno_folder = PreparedFolder(options.dyno_folder);
+  DynoService dyno_service(tracer, telemetry, dyno_folder, say);
+  std::optional<Listener> dyno;
+  if (options.dyno) {
+    dyno.emplace(*options.dyno, nullptr,
+                 [&](Connection& connection) { dyno_service.Serve(connection); });
+    say(fmt::format("Answering dyno on {}, without authentication.", dyno->address().Text()));
+  }
+  const ApiServer api(tracer, options.api, say);
+  say(fmt::format("Listening on {}.", api.address().Text()));
+
+  std::optional<Child> job;
+  // Traces for dyno must outlive the private folder.
+  if (folder)
+    job.emplace(options.command,
+                JobEnvironment(folder->path(), !dyno                 ? folder->path()
+                                               : dyno_folder.empty() ? "/tmp"
+                                                                     : dyno_folder),
+                signals);
+  while (!job || !job->ExitCode()) {
+    const auto signal = signals.Wait(2 * kSecond);
+    if (signal && job) job->Forward(*signal);
+    if (signal && !job && Signals::AsksToEnd(signal->number)) return 0;
+    tracer.Tidy();
+  }
+  return *job->ExitCode();
+}
+
+}  // namespace stepscope

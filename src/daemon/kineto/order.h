@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+
+#include "daemon/kineto/trace_spot.h"
+
+namespace stepscope {
+
+// A request that a `dyno` client made. Its trace is left where it is written.
+struct DynoOrder {
+  std::string config;
+  std::string path;  // Empty to let us choose.
+};
+
+// One trace from one process, from the request to the finished file. PyTorch reports neither a
+// refusal nor an end, so both are told from its files and its polls.
+class Order {
+ public:
+  Order(JobProcess process, TraceOptions options);
+  Order(JobProcess process, DynoOrder request);
+  Order(const Order&) = delete;
+  Order& operator=(const Order&) = delete;
+  ~Order();
+
+  // `start` counts from 1970.
+  void Start(Nanos start);
+  // Returns the config for an idle process, or nothing if the order has failed.
+  std::string Deliver(const Polling& process);
+  void NotePoll(bool is_idle);
+  // `process` is null once it has exited.
+  void Follow(const Polling* process);
+
+  [[nodiscard]] const JobProcess& state() const { return state_; }
+  [[nodiscard]] bool is_over() const { return state_.stage >= Stage::kDone; }
+  [[nodiscard]] bool is_due() const { return state_.stage == Stage::kAsked && !spot_; }
+  [[nodiscard]] bool is_in_flight() const { return spot_ && !is_over(); }
+  [[nodiscard]] const TraceSpot& spot() const { return *spot_; }
+
+ private:
+  void Fail(std::string why);
+
+  JobProcess state_;
+  TraceOptions options_;
+  std::optional<DynoOrder> dyno_;
+  Nanos start_ = 0;
+  Nanos begins_by_ = 0;  // On the steady clock.
+  int idle_polls_ = 0;   // In a row, since tracing began.
+  std::unique_ptr<TraceSpot> spot_;
+};
+
+}  // namespace stepscope

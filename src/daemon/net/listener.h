@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <thread>
+
+#include "base/error.h"
+#include "daemon/net/address.h"
+#include "daemon/net/connection.h"
+
+namespace stepscope {
+
+class PortInUse : public Error {
+ public:
+  using Error::Error;
+};
+
+// Serves each TCP connection on a thread of its own. When there are too many, the oldest that has
+// not proved itself makes room, so idle clients cannot keep others out.
+class Listener {
+ public:
+  using Handler = std::function<void(Connection&)>;
+
+  // Port 0 is any free one. `tls` may be null. Throws PortInUse or Error.
+  Listener(Address address, std::shared_ptr<ssl_ctx_st> tls, Handler handler);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+  [[nodiscard]] const Address& address() const { return address_; }
+
+ private:
+  struct Client;
+
+  void Accept();
+  bool MakeRoom();
+
+  Address address_;
+  std::shared_ptr<ssl_ctx_st> tls_;
+  Handler handler_;
+  Descriptor socket_;
+  std::list<Client> clients_;  // Oldest first. Only the accepting thread touches the list.
+  std::atomic<bool> is_stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace stepscope

@@ -1,0 +1,163 @@
+import http.client
+import json
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+
+import pytest
+from conftest import BINARY
+from daemons import FAKE_JOB, wait_until
+
+
+@pytest.fixture
+def start_rank(background, start_daemon, stepscope):
+    """Starts a daemon that serves one stand-in for a rank."""
+
+    def start(rank=0, habit="", flags=(), world=2, **variables):
+        place = {"RANK": str(rank), "WORLD_SIZE": str(world), **variables}
+        daemon = start_daemon(*flags, "--", *FAKE_JOB, habit, env=os.environ | place)
+        listing = ("capture", "--list", "--hosts", f"127.0.0.1:{daemon.port}")
+        if "--tls-cert" not in flags:
+            daemon.job = wait_until(lambda: stepscope.rows(*listing))[0]["pid"]
+        return daemon
+
+    return start
+
+
+def post(port, route, token):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+    connection.request("POST", route, "{}", {"Authorization": f"Bearer {token}"})
+    return connection.getresponse().status
+
+
+def test_a_capture_gathers_ranks_from_their_daemons(start_rank, stepscope, tmp_path):
+    ranks = [start_rank(0), start_rank(1)]
+    flags = ("--shapes", "--memory", "--duration", "250ms", "--kineto", "ACTIVITY_TYPES=cpu_op")
+    result = stepscope.run("capture", "--output", tmp_path, *flags)
+    assert result.returncode == 0, result.stderr
+    assert "aten::mm" in result.stdout
+    assert "PyTorch ignored --memory" in result.stderr
+    assert "crash if a job exits" in result.stderr
+    traces = stepscope.report("traces", tmp_path)
+    assert [(t["rank"], t["world_size"], t["operators"]) for t in traces] == [(0, 2, 5), (1, 2, 5)]
+    assert "CPU" in str([e["name"] for e in stepscope.report("events", tmp_path)])
+    for line in ("MSECS=250", "PROFILE_REPORT_INPUT_SHAPES=true", "ACTIVITY_TYPES=cpu_op"):
+        assert line in ranks[0].said()
+
+
+def test_ranks_are_listed_and_chosen(start_rank, stepscope, tmp_path):
+    ranks = [start_rank(rank, SLURM_JOB_ID="77") for rank in range(2)]
+    listed = sorted((p["rank"], p["pid"], p["job"]) for p in stepscope.rows("capture", "--list"))
+    assert listed == [(0, ranks[0].job, "77"), (1, ranks[1].job, "77")]
+    assert stepscope.run("capture", "--output", tmp_path, "--rank", "1").returncode == 0
+    assert [t["rank"] for t in stepscope.report("traces", tmp_path)] == [1]
+
+
+def test_a_dead_host_and_a_dead_rank_are_named(start_rank, background, stepscope, tmp_path):
+    living, dying, dead = (
+        start_rank(n, habit, world=3) for n, habit in enumerate(["", "hang", ""])
+    )
+    dead.stop()
+    hosts = ",".join(f"127.0.0.1:{daemon.port}" for daemon in (living, dying, dead))
+    capture = background(BINARY, "capture", "--output", tmp_path, "--hosts", hosts)
+    dying.wait_for("tracing")
+    os.kill(dying.job, signal.SIGKILL)
+    assert capture.process.wait(60) == 1
+    assert f"127.0.0.1:{dead.port} does not answer" in capture.said()
+    assert f"rank 1 (process {dying.job}" in capture.said()
+    assert [t["rank"] for t in stepscope.report("traces", tmp_path)] == [0]
+
+
+def test_a_link_in_place_of_the_trace_is_not_served(start_rank, stepscope, tmp_path):
+    start_rank(habit="link", world=1)
+    result = stepscope.run("capture", "--output", tmp_path)
+    assert result.returncode == 1
+    assert "is a link" in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("--kineto", "ACTIVITIES_LOG_FILE=/tmp/x.json"), "the daemon's to set"),
+        (("--kineto", "A=1\nACTIVITIES_LOG_FILE=x"), "no Kineto setting"),
+        (("--duration", "5"), "no time such as"),
+        (("--hosts", "node[3-"), "node[3-"),
+    ],
+)
+def test_wrong_usage_is_refused(private_host, stepscope, flags, message):
+    result = stepscope.run("capture", "--output", private_host, *flags)
+    assert result.returncode == 2
+    assert message in result.stderr
+
+
+def test_the_api_needs_the_token(start_daemon, private_host, stepscope):
+    daemon = start_daemon()
+    assert "Listening on 127.0.0.1:" in daemon.said()
+    token = private_host / "config" / "stepscope" / "token"
+    assert token.stat().st_mode & 0o777 == 0o600
+    assert post(daemon.port, "/v1/list", "0" * 64) == 401
+    assert post(daemon.port, "/v1/list", token.read_text().strip()) == 200
+    token.chmod(0o644)
+    assert "chmod 600" in stepscope.run("capture", "--list").stderr
+
+
+def test_idle_clients_keep_nobody_out(start_daemon, stepscope):
+    daemon = start_daemon()
+    idle = [socket.create_connection(("127.0.0.1", daemon.port)) for _ in range(300)]
+    idle[-1].sendall(b"POST /v1/list HTTP/1.1\r\nLong: " + b"x" * 30000)
+    assert stepscope.rows("capture", "--list") == []
+    for client in idle:
+        client.close()
+
+
+def test_tls_is_checked(start_rank, private_host, stepscope, tmp_path):
+    def certificate(name):
+        files = private_host / f"{name}.pem", private_host / f"{name}.key"
+        request = "req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+        command = ["openssl", *request.split(), "-out", files[0], "-keyout", files[1]]
+        subprocess.run(command, check=True, capture_output=True)
+        return files
+
+    ours, key = certificate("ours")
+    start_rank(world=1, flags=("--tls-cert", ours, "--tls-key", key))
+    assert stepscope.run("capture", "--output", tmp_path, "--tls-ca", ours).returncode == 0
+    other = stepscope.run("capture", "--list", "--tls-ca", certificate("other")[0])
+    assert "does not vouch" in other.stderr
+    assert "--tls-ca" in stepscope.run("capture", "--list").stderr
+
+
+def test_the_job_keeps_its_exit_code_and_signals(start_daemon, private_host, stepscope):
+    assert stepscope.run("daemon", "--port", "0", "--", "sh", "-c", "exit 7").returncode == 7
+    assert "no-such" in stepscope.run("daemon", "--port", "0", "--", "no-such").stderr
+    script = "import signal,sys; signal.signal(15, lambda *_: sys.exit(9)); print('up', flush=True)"
+    daemon = start_daemon("--", sys.executable, "-c", f"{script}; signal.pause()")
+    daemon.wait_for("up")
+    assert daemon.stop() == 9
+
+
+def test_dyno_is_answered_but_chooses_no_file(start_rank, private_host):
+    allowed = private_host / "allowed"
+    daemon = start_rank(flags=("--dyno", "0", "--dyno-folder", allowed))
+    port = int(daemon.wait_for(r"dyno on .*:(\d+)")[1])
+
+    def call(**request):
+        with socket.create_connection(("127.0.0.1", port)) as client:
+            text = json.dumps(request).encode()
+            client.sendall(struct.pack("i", len(text)) + text)
+            reply = client.makefile("rb").read()
+        return json.loads(reply[4:]) if reply else None
+
+    assert call(fn="getStatus") == {"status": 1}
+    assert call(fn="getVersion")["version"].startswith("stepscope")
+    assert call(fn="dcgmProfResume") == {"status": False}
+    assert call(fn="unknown") is None
+    for count, path in enumerate((allowed / "mine.json", private_host / "theirs.json"), 1):
+        reply = call(fn="setKinetOnDemandRequest", config=f"ACTIVITIES_LOG_FILE={path}", pids=[0])
+        assert reply["activityProfilersTriggered"] == [daemon.job]
+        wait_until(lambda count=count: len(list(allowed.glob("*.json"))) == count)
+    assert (allowed / f"mine_{daemon.job}.json").exists()
+    assert list(private_host.glob("theirs*")) == []
