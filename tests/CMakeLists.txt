@@ -5,3 +5,9 @@ target_compile_definitions(unit_tests PRIVATE STEPSCOPE_TEST_DATA="${CMAKE_CURRE
 # Tests are mostly macros, which take far longer to optimise than to run.
 target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
+
+# The daemon's tests put its folder on LD_LIBRARY_PATH.
+add_library(nvml_double MODULE doubles/nvml.cc)
+set_target_properties(nvml_double PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY doubles)
+target_compile_options(nvml_double PRIVATE -O0)
+add_dependencies(stepscope nvml_double) # The integration tests build no other test target.

@@ -62,6 +62,8 @@ void OtlpSender::Offer(const Sample& sample) {
 }
 
 void OtlpSender::Run() {
+  // Kept, since a new one would spend 40 ms on loading the trusted certificates.
+  const std::unique_ptr<httplib::ClientImpl> client = MakeClient();
   bool has_complained = false;
   std::unique_lock lock(mutex_);
   while (true) {
@@ -70,7 +72,7 @@ void OtlpSender::Run() {
     const std::string body = std::exchange(waiting_, {});
     posting_since_ = SteadyClock();
     lock.unlock();
-    const std::string trouble = Post(body);
+    const std::string trouble = Post(*client, body);
     if (!trouble.empty() && !std::exchange(has_complained, true))
       say_(fmt::format("The OTLP collector at {}:{} {}. Samples are dropped while that lasts.",
                        target_.host, target_.port, trouble));
@@ -81,8 +83,8 @@ void OtlpSender::Run() {
   }
 }
 
-std::string OtlpSender::Post(const std::string& body) {
-  const std::unique_ptr<httplib::ClientImpl> client =
+std::unique_ptr<httplib::ClientImpl> OtlpSender::MakeClient() {
+  std::unique_ptr<httplib::ClientImpl> client =
       target_.is_secure ? std::make_unique<httplib::SSLClient>(target_.host, target_.port)
                         : std::make_unique<httplib::ClientImpl>(target_.host, target_.port);
   client->set_connection_timeout(2);
@@ -93,7 +95,10 @@ std::string OtlpSender::Post(const std::string& body) {
     const std::lock_guard lock(mutex_);
     socket_ = Descriptor(fcntl(socket, F_DUPFD_CLOEXEC, 0));
   });
+  return client;
+}
 
+std::string OtlpSender::Post(httplib::ClientImpl& client, const std::string& body) const {
   int status = 0;
   httplib::Request request;
   request.method = "POST";
@@ -105,7 +110,7 @@ std::string OtlpSender::Post(const std::string& body) {
     return true;
   };
   request.content_receiver = [](const char* /*data*/, auto... /*sizes*/) { return true; };
-  const httplib::Result result = client->send(request);
+  const httplib::Result result = client.send(request);
   if (result) status = result->status;
   if (status / 100 == 2) return "";
   if (status != 0) return fmt::format("answers with HTTP status {}", status);

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <thread>
 
 #include "process/descriptor.h"
 #include "process/system.h"
 #include "telemetry/sample.h"
+
+namespace httplib {
+class ClientImpl;
+}
 
 namespace stepscope {
 
@@ -30,9 +35,10 @@ class OtlpSender {
   };
 
   static Target Parse(std::string_view url);
+  std::unique_ptr<httplib::ClientImpl> MakeClient();
   void Run();
   // Returns what went wrong, or nothing.
-  std::string Post(const std::string& body);
+  [[nodiscard]] std::string Post(httplib::ClientImpl& client, const std::string& body) const;
 
   const Target target_;
   const Say say_;

@@ -1,6 +1,7 @@
 #include "telemetry/sources/perf.h"
 
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -16,6 +17,7 @@ Descriptor OpenCounter(std::uint64_t event, int cpu, int leader) {
   attributes.size = sizeof attributes;
   attributes.type = PERF_TYPE_HARDWARE;
   attributes.config = event;
+  if (leader < 0) attributes.disabled = 1;  // A running group may not count a new member.
   attributes.read_format =
       PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   return Descriptor(static_cast<int>(
@@ -33,10 +35,11 @@ PerfCounters::PerfCounters() {
   }
   const auto count = sysconf(_SC_NPROCESSORS_CONF);
   for (int number = 0; number < count; ++number) {
-    Cpu cpu{OpenCounter(PERF_COUNT_HW_CPU_CYCLES, number, -1)};
+    Cpu cpu;
+    cpu.cycles = OpenCounter(PERF_COUNT_HW_CPU_CYCLES, number, -1);
     if (cpu.cycles)
       cpu.instructions = OpenCounter(PERF_COUNT_HW_INSTRUCTIONS, number, cpu.cycles.get());
-    if (cpu.instructions) {
+    if (cpu.instructions && ioctl(cpu.cycles.get(), PERF_EVENT_IOC_ENABLE, 0) == 0) {
       cpus_.push_back(std::move(cpu));
     } else if (errno != ENODEV) {  // That one is only offline.
       if (errno == EACCES || errno == EPERM) trouble_ = "needs CAP_PERFMON";
