@@ -40,10 +40,16 @@ test: module
 	$(PYTEST) --ignore tests/integration
 
 # The tests that need PyTorch, a peer tool or a package.
-test-integration: module $(INTEGRATION)/ready
+test-integration: module $(INTEGRATION)/ready build/prometheus/ready
 	scripts/torch_environments.sh
 	@scripts/setup.sh integration
-	STEPSCOPE=$(STEPSCOPE) $(INTEGRATION)/bin/pytest -q tests/integration
+	PATH="$$PATH:$(CURDIR)/build/prometheus/usr/bin" STEPSCOPE=$(STEPSCOPE) $(INTEGRATION)/bin/pytest -q tests/integration
+
+# Only unpacked, since installing the package would start a server.
+build/prometheus/ready:
+	mkdir -p $(@D)
+	command -v promtool >/dev/null || { cd $(@D) && apt-get download -qq prometheus && dpkg -x prometheus_*.deb .; }
+	touch $@
 
 test-sanitize: $(VENV)/ready
 	$(MAKE) PRESET=sanitize

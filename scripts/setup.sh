@@ -11,7 +11,7 @@ case "$1" in
   browser) packages="chromium" ;;
   test) packages="python3 python3-venv python3-dev" ;;
   package) packages="dpkg-dev file" ;;
-  integration) packages="chromium dpkg-dev file prometheus" ;;
+  integration) packages="chromium dpkg-dev file" ;;
   lint) packages="clang-format clang-tidy" ;;
   bench) packages="isal gzip time" ;;
   *) echo "usage: $0 build|test|browser|package|integration|lint|bench" >&2; exit 2 ;;

@@ -38,7 +38,7 @@ def test_ranks_under_their_own_daemons(
 
     result = stepscope.run("capture", "--output", tmp_path / "timed", "--shapes", "--memory")
     assert result.returncode == 0, result.stderr
-    assert "Rank 1" in result.stdout
+    assert "wait for rank 1" in result.stdout
     assert stragglers(stepscope, tmp_path / "timed") == [1]
     assert "ignored --memory" in result.stderr
     assert "ignored --shapes" not in result.stderr
@@ -46,7 +46,7 @@ def test_ranks_under_their_own_daemons(
     result = stepscope.run("capture", "--output", tmp_path / "steps", "--steps", "8", "--stacks")
     assert "warning" not in result.stderr
     ops = stepscope.report("ops", tmp_path / "steps", "--group-by", "rank")
-    assert [op["calls"] for op in ops if op["name"] == "load_batch"] == [8, 8]
+    assert [op["calls"] for op in ops if op["name"] == "aten::randn"] == [8, 8]
     assert stragglers(stepscope, tmp_path / "steps") == [1]
 
 

@@ -27,6 +27,16 @@ TEST(InferredSteps, AFirstOneThatRecordingJoinedLateIsCut) {
   EXPECT_THAT(Report("steps", {text}, "is_cut"), ElementsAre("1", "0", "0"));
 }
 
+TEST(InferredSteps, AFirstOneThatMissedOneLongCallIsCut) {
+  TraceText text;
+  for (int i = 0; i < 3; ++i) {
+    if (i > 0) text.Range("load", 100 * i, 70);
+    for (int op = 0; op < 20; ++op) text.Op("mm", 100 * i + 70 + op, 1);
+    text.Range("Optimizer.step#SGD.step", 100 * i + 95, 5);
+  }
+  EXPECT_THAT(Report("steps", {text}, "is_cut"), ElementsAre("1", "0", "0"));
+}
+
 TEST(InferredSteps, TwoOptimizersInARowEndOneStep) {
   TraceText text = Iterations(3);
   for (int i = 0; i < 3; ++i) text.Range("Optimizer.step#Adam.step", 100 * i + 96, 3);

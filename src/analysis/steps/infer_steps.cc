@@ -81,16 +81,21 @@ std::vector<Step> Periods(const Trace& trace, const Marks& marks, StepSource sou
       std::min(trace.start[marks[0]], trace.start[track.calls.empty() ? marks[0] : track.calls[0]]);
   std::vector<Step> steps;
   std::vector<std::int64_t> calls;
+  std::vector<Nanos> lengths;
   for (const EventId mark : marks) {
     steps.push_back({.number = std::ssize(steps),
                      .source = source,
                      .host = {start, trace.End(mark)},
                      .thread = trace.TrackIdOf(mark)});
     calls.push_back(CallsIn(trace, steps.back().host));
+    lengths.push_back(steps.back().host.Length());
     start = trace.End(mark);
   }
+  // One missed call can be most of a step's time.
   steps[0].is_cut =
-      calls.size() > 1 && calls[0] * 10 < Median({calls.begin() + 1, calls.end()}) * 9;
+      calls.size() > 1 && (calls[0] * 10 < Median({calls.begin() + 1, calls.end()}) * 9 ||
+                           (calls[0] < Median({calls.begin() + 1, calls.end()}) &&
+                            lengths[0] * 5 < Median({lengths.begin() + 1, lengths.end()}) * 4));
   return steps;
 }
 
