@@ -40,8 +40,10 @@ test: module
 	$(PYTEST) --ignore tests/integration
 
 # The tests that need PyTorch, a peer tool or a package.
-test-integration: module $(INTEGRATION)/ready build/prometheus/ready
+test-integration: $(INTEGRATION)/ready build/prometheus/ready
 	scripts/torch_environments.sh
+	scripts/cupti_environments.sh
+	$(MAKE) module
 	@scripts/setup.sh integration
 	PATH="$$PATH:$(CURDIR)/build/prometheus/usr/bin" STEPSCOPE=$(STEPSCOPE) $(INTEGRATION)/bin/pytest -q tests/integration
 

@@ -11,3 +11,7 @@ add_library(nvml_double MODULE doubles/nvml.cc)
 set_target_properties(nvml_double PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY doubles)
 target_compile_options(nvml_double PRIVATE -O0)
 add_dependencies(stepscope nvml_double) # The integration tests build no other test target.
+
+if(STEPSCOPE_JOBS)
+  add_subdirectory(record)
+endif()

@@ -11,7 +11,7 @@ import pytest
 from conftest import BINARY, ROOT
 
 
-def wait_until(condition, what="the condition", seconds=60):
+def wait_until(condition, what="the condition", seconds=45):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}."

@@ -7,6 +7,7 @@ from stepscope import _core
 from stepscope._core import Error, UsageError
 from stepscope._diff import Comparison, diff
 from stepscope._handler import trace_handler
+from stepscope._marks import dump, end_step, scope, set_counter
 from stepscope._table import Table, tables
 from stepscope._traces import Traces, TraceWarning, open
 from stepscope._viewer import Viewer
@@ -20,7 +21,11 @@ __all__ = [
     "UsageError",
     "Viewer",
     "diff",
+    "dump",
+    "end_step",
     "open",
+    "scope",
+    "set_counter",
     "tables",
     "trace_handler",
 ]

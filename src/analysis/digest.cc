@@ -75,6 +75,7 @@ Digest MakeDigest(const Trace& trace, const Query& query, std::span<const TableS
   if (std::ranges::any_of(tables, &TableSpec::needs_diagnosis)) {
     tasks.emplace_back([&] {
       digest.symptoms = ObserveSymptoms(facts);
+      if (query.steps.Holds(facts.steps.back().number)) digest.standstill = FindStandstill(facts);
       for (std::size_t step = 0; step < digest.steps.size(); ++step)
         digest.steps[step].starved_comm = facts.Shared<IdleLosses>().during_comm.by_step()[step];
     });

@@ -7,6 +7,7 @@
 #include "analysis/comm/collective.h"
 #include "analysis/device/device_time.h"
 #include "analysis/findings/symptom.h"
+#include "analysis/host/standstill.h"
 #include "analysis/host/step_profile.h"
 #include "table/table.h"
 
@@ -37,6 +38,7 @@ struct Digest {
 
   // Only if a table asks for the diagnosis.
   std::vector<Symptom> symptoms;
+  std::optional<Standstill> standstill;
   std::vector<StepProfile> profiles;  // By step.
   StringPool profile_names;
 

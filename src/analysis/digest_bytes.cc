@@ -44,12 +44,16 @@ void Members(auto& archive, Symptom& symptom) {
   archive(symptom.kind, symptom.lost, symptom.what, symptom.evidence, symptom.advice,
           symptom.where);
 }
+void Members(auto& archive, Standstill& at) {
+  archive(at.is_stalled, at.fate, at.time, at.step, at.step_number, at.doing, at.open_collective,
+          at.collectives);
+}
 void Members(auto& archive, TimeSpent& spent) {
   archive(spent.activity, spent.name, spent.caller, spent.time);
 }
 void Members(auto& archive, Digest& digest) {
   archive(digest.info, digest.steps, digest.devices, digest.collectives.shapes,
-          digest.collectives.all, digest.symptoms, digest.profiles);
+          digest.collectives.all, digest.symptoms, digest.standstill, digest.profiles);
 }
 
 namespace {

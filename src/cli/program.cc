@@ -180,6 +180,10 @@ ExitCode Dispatch(int argc, char** argv) {
   CLI::App& capture = *app.add_subcommand("capture", "Trace a running job, and say what is slow");
   CaptureFlags capture_flags;
   AddCaptureFlags(capture, capture_flags);
+
+  CLI::App& record = *app.add_subcommand("record", "Run a job with the flight recorder");
+  RecordOptions record_options;
+  AddRecordFlags(record, record_options);
 #endif
 
   try {
@@ -200,6 +204,7 @@ ExitCode Dispatch(int argc, char** argv) {
 #ifdef STEPSCOPE_JOBS
   if (daemon.parsed()) return RunDaemon(daemon_flags);
   if (capture.parsed()) return RunCapture(capture_flags);
+  if (record.parsed()) return RunRecord(record_options);
 #endif
   std::cerr << app.help();
   return kWrongUsage;

@@ -43,6 +43,15 @@ std::string CommandOf(pid_t pid) {
   return std::string(Trim(text));
 }
 
+std::vector<pid_t> AncestorsOf(pid_t pid) {
+  constexpr std::size_t kMost = 32;
+  std::vector<pid_t> ancestors;
+  for (auto state = StateOf(pid); state && state->parent > 1 && ancestors.size() < kMost;
+       state = StateOf(state->parent))
+    ancestors.push_back(state->parent);
+  return ancestors;
+}
+
 std::string ValueIn(const Environment& environment, std::string_view name) {
   const auto entry = environment.find(name);
   return entry == environment.end() ? "" : entry->second;

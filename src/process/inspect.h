@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace stepscope {
 
@@ -23,6 +24,8 @@ struct ProcessState {
 // As it was at the process's start. Null if we may not look.
 [[nodiscard]] std::optional<Environment> EnvironmentOf(pid_t pid);
 [[nodiscard]] std::string CommandOf(pid_t pid);
+// The nearest first, without init.
+[[nodiscard]] std::vector<pid_t> AncestorsOf(pid_t pid);
 
 // A process's place in a distributed job. Unknown parts are null or empty.
 struct JobPlace {

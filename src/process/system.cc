@@ -7,6 +7,7 @@
 #include <random>
 #include <thread>
 
+#include <sys/resource.h>
 #include "process/descriptor.h"
 
 namespace stepscope {
@@ -53,5 +54,8 @@ std::optional<std::string> ReadSmallFile(const std::string& path) {
   }
   return text;
 }
+
+// Linux keeps a priority for each thread.
+void LowerThreadPriority() { setpriority(PRIO_PROCESS, 0, 19); }
 
 }  // namespace stepscope

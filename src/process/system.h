@@ -14,6 +14,8 @@ using Say = std::function<void(const std::string&)>;
 [[nodiscard]] Nanos WallClock();  // Since 1970.
 [[nodiscard]] Nanos SteadyClock();
 void Sleep(Nanos duration);
+// For good, so that it takes a core only when the job leaves one.
+void LowerThreadPriority();
 
 [[nodiscard]] std::string HostName();
 [[nodiscard]] std::string RandomHex(int digits);

@@ -42,6 +42,8 @@ inline constexpr std::string_view kRegisters = "registers per thread";
 inline constexpr std::string_view kReservedTotal = "Total Reserved";
 inline constexpr std::string_view kSequenceNumber = "Sequence number";
 inline constexpr std::string_view kSharedMemory = "shared memory";
+// Ours: false on a step that began before the recorder's history does.
+inline constexpr std::string_view kStartKnown = "start known";
 // Ours: an export left out the launch's work, and says so in its losses.
 inline constexpr std::string_view kWorkDropped = "work dropped";
 inline constexpr std::string_view kWaitOnStream = "wait_on_stream";

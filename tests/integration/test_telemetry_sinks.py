@@ -33,7 +33,7 @@ def test_promtool_finds_no_fault_in_names_or_format(busy_machine):
 
 
 def test_prometheus_scrapes_it(busy_machine, background, tmp_path):
-    assert shutil.which("prometheus"), "Run scripts/setup.sh integration first."
+    assert shutil.which("prometheus"), "Run it through make test-integration."
     busy_machine.start()
     job = {
         "job_name": "stepscope",

@@ -85,14 +85,7 @@ std::optional<Finding> MergeSymptoms(const SymptomKind& kind, const Rounds& roun
   return finding;
 }
 
-}  // namespace
-
-std::string Rounds::Cost(Nanos lost) const {
-  return fmt::format("{} {} ({})", FormatDuration(lost), PerStepWords(*all[0].steps[0].step),
-                     FormatShare(Share(lost, mean_step)));
-}
-
-std::vector<Finding> Diagnose(const Run& run, const Query& query) {
+std::vector<Finding> SteadyFindings(const Run& run, const Query& query) {
   Rounds rounds = SteadyRounds(run);
   std::vector<Finding> findings;
   if (rounds.all.empty()) return findings;
@@ -119,6 +112,21 @@ std::vector<Finding> Diagnose(const Run& run, const Query& query) {
     if (has_one_step && finding.lost) finding.message += " This rests on a single step.";
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::lost);
+  return findings;
+}
+
+}  // namespace
+
+std::string Rounds::Cost(Nanos lost) const {
+  return fmt::format("{} {} ({})", FormatDuration(lost), PerStepWords(*all[0].steps[0].step),
+                     FormatShare(Share(lost, mean_step)));
+}
+
+std::vector<Finding> Diagnose(const Run& run, const Query& query) {
+  std::vector<Finding> findings = SteadyFindings(run, query);
+  for (const std::optional<Finding>& stop : {FindHang(run), FindCrash(run)}) {
+    if (stop) findings.insert(findings.begin(), *stop);
+  }
   return findings;
 }
 

@@ -18,7 +18,7 @@ struct Finding {
   std::string advice;
 };
 
-// Costliest first.
+// What stopped the job, and then the costliest first.
 [[nodiscard]] std::vector<Finding> Diagnose(const Run& run, const Query& query);
 
 // One steady step, on all the ranks that have it.
@@ -37,6 +37,9 @@ struct Rounds {
   Nanos mean_step = 0;
 };
 
+// These two need no whole step.
+std::optional<Finding> FindCrash(const Run& run);
+std::optional<Finding> FindHang(const Run& run);
 // Also flags the slow rounds.
 std::optional<Finding> FindSlowStep(Rounds& rounds);
 std::optional<Finding> FindStraggler(const Rounds& rounds);

@@ -14,7 +14,8 @@ std::vector<Step> MarkedSteps(const Trace& trace) {
     step.number = ParseInteger(name.substr(name.find('#') + 1)).value_or(std::ssize(steps));
     step.host = trace.Span(mark);
     step.thread = trace.TrackIdOf(mark);
-    step.is_cut = SharedText(trace, trace.FormOf(mark), arg::kFinished) == "false";
+    step.is_cut = SharedText(trace, trace.FormOf(mark), arg::kFinished) == "false" ||
+                  SharedText(trace, trace.FormOf(mark), arg::kStartKnown) == "false";
   }
   return steps;
 }

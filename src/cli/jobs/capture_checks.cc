@@ -40,7 +40,7 @@ std::vector<std::string> UnmetOptions(const Captured& captured, const TraceOptio
         "It names only TorchScript's; --stacks gives the others.");
   const bool has_optimizer =
       std::ranges::find(trace.forms, Role::kOptimizerStep, &Form::role) != trace.forms.end();
-  check(options.steps > 0, has_optimizer && !captured.is_history, "--steps",
+  check(options.steps > 0, has_optimizer || captured.is_history, "--steps",
         "It counts an optimizer's steps, and saw none, so it traced for --duration.");
   return warnings;
 }

@@ -7,6 +7,7 @@
 #include "cli/program.h"
 #include "daemon/capture/capture.h"
 #include "daemon/daemon.h"
+#include "record/collect/record.h"
 
 namespace stepscope {
 
@@ -29,5 +30,7 @@ struct CaptureFlags {
 
 ExitCode RunDaemon(DaemonFlags flags);
 ExitCode RunCapture(CaptureFlags flags);
+
+ExitCode RunRecord(const RecordOptions& options);
 
 }  // namespace stepscope

@@ -109,4 +109,41 @@ inline void AddCaptureFlags(CLI::App& command, CaptureFlags& flags) {
       ->type_name("text|json|csv");
 }
 
+inline void AddRecordFlags(CLI::App& command, RecordOptions& options) {
+  CollectorOptions& collector = options.collector;
+  command.add_option("COMMAND", options.command, "After --, the job")->required()->type_name("");
+  command.add_option("--output", collector.folder, "The folder for the traces")
+      ->required()
+      ->type_name("DIR");
+  command.add_flag("--shapes", options.shapes, "Record operators' input shapes");
+  command.add_flag("--memory", options.memory, "Record allocations");
+  command.add_flag("--no-gpu", options.no_gpu, "Leave the GPU's tracer to another tool");
+  command
+      .add_option("--buffer", collector.buffer_mib, "History kept for each process. Default: 64")
+      ->check(CLI::Range(1, 16'384).description(""))
+      ->type_name("MB");
+  command
+      .add_option("--slow-step", collector.slow_factor,
+                  "Write when a step takes this many times the usual; 0 for never. Default: 3")
+      ->check(CLI::Range(0.0, 1e9).description(""))
+      ->type_name("FACTOR");
+  AddDuration(command, "--hang-after", collector.hang_after,
+              "Write when no step ends for this long; 0 for never. Default: 5m");
+
+  const auto add_steps = [&](const char* flag, Word& count, const char* help, int least) {
+    return command.add_option(flag, count, help)
+        ->check(CLI::Range(least, 1'000'000'000).description(""))
+        ->type_name("N");
+  };
+  Schedule& schedule = collector.schedule;
+  CLI::Option* active =
+      add_steps("--active", schedule.active,
+                "Write windows of this many steps, as torch.profiler.schedule does", 1);
+  add_steps("--skip-first", schedule.skip_first, "Steps before the first cycle", 0)->needs(active);
+  add_steps("--wait", schedule.wait, "Steps before each window", 0)->needs(active);
+  add_steps("--warm-up", schedule.warm_up, "More such steps", 0)->needs(active);
+  add_steps("--repeat", schedule.repeat, "How many windows. Default: no end", 0)->needs(active);
+  AddApiFlags(command, options.api);
+}
+
 }  // namespace stepscope

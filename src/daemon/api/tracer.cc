@@ -1,6 +1,9 @@
 #include "daemon/api/tracer.h"
 
+#include <fmt/format.h>
+#include <filesystem>
 #include "base/selection.h"
+#include "process/system.h"
 
 namespace stepscope {
 
@@ -10,6 +13,15 @@ bool IsChosen(const JobProcess& process, const Choice& choice) {
                              : std::ranges::find(choice.pids, process.pid) != choice.pids.end();
   return is_wanted && Selection::Parse(choice.ranks).Holds(process.rank) &&
          (choice.job.empty() || choice.job == process.job);
+}
+
+std::string NewTracePath(const std::string& folder, std::optional<std::int64_t> rank,
+                         std::string host, pid_t pid) {
+  // Another machine chose it.
+  std::erase_if(host, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; });
+  return std::filesystem::path(folder) / fmt::format("{}{}_{}.{}.pt.trace.json.gz",
+                                                     rank ? fmt::format("rank{}_", *rank) : "",
+                                                     host.substr(0, 64), pid, WallClock());
 }
 
 }  // namespace stepscope

@@ -27,4 +27,8 @@ class Tracer {
 // Launchers and workers are chosen only by their own pid.
 [[nodiscard]] bool IsChosen(const JobProcess& process, const Choice& choice);
 
+// A name of its own each time, so that a folder can take many traces of one process.
+[[nodiscard]] std::string NewTracePath(const std::string& folder, std::optional<std::int64_t> rank,
+                                       std::string host, pid_t pid);
+
 }  // namespace stepscope

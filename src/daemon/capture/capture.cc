@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <set>
 
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/parallel.h"
 #include "base/units.h"
+#include "daemon/api/tracer.h"
 
 namespace stepscope {
 
@@ -24,14 +24,6 @@ bool IsUnfinished(const Fleet::Member& member) {
   return std::ranges::any_of(member.report.processes, [](const JobProcess& process) {
     return process.stage < Stage::kDone;
   });
-}
-
-// A host's name comes from the host. The time lets a folder take several captures.
-std::string FileName(const JobProcess& process, std::string host, Nanos time) {
-  std::erase_if(host, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; });
-  return fmt::format("{}{}_{}.{}.pt.trace.json.gz",
-                     process.rank ? fmt::format("rank{}_", *process.rank) : "", host.substr(0, 64),
-                     process.pid, time / kMillisecond);
 }
 
 class Session {
@@ -102,8 +94,6 @@ class Session {
       std::string path;
     };
     std::vector<Wanted> wanted;
-    std::set<std::string> taken;
-    const Nanos now = WallClock();
     for (const Fleet::Member& member : fleet_.members()) {
       if (member.is_lost) captured.is_whole = false;
       for (const JobProcess& process : member.report.processes) {
@@ -119,10 +109,9 @@ class Session {
           continue;
         }
         if (!process.remark.empty()) warn_(fmt::format("{}: {}", name, process.remark));
-        // Containers can share a host's name and a pid.
-        std::string file = FileName(process, member.report.host, now);
-        while (!taken.insert(file).second) file = FileName(process, RandomHex(8), now);
-        wanted.push_back({&member, &process, std::filesystem::path(request_.folder) / file});
+        wanted.push_back(
+            {&member, &process,
+             NewTracePath(request_.folder, process.rank, member.report.host, process.pid)});
       }
     }
     if (!wanted.empty())

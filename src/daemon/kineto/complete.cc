@@ -97,7 +97,7 @@ void SendCompleted(const Descriptor& file, const JobProcess& process, const Tele
   std::int64_t offset = std::ssize(piece);
   const std::string edges = piece + ReadAt(file, status.st_size - kPiece, kPiece);
   const std::size_t object = piece.find('{');
-  const std::size_t list = piece.find('[', std::min(piece.find(R"("traceEvents")"), piece.size()));
+  const std::size_t list = piece.find('[', piece.find(R"("traceEvents")"));
   if (list != std::string::npos && object < list) {
     if (Trim(std::string_view(piece).substr(list + 1)).starts_with('{'))
       piece.insert(list + 1, CounterEvents(file, status.st_size, edges, process.pid, telemetry));

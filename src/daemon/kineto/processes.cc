@@ -35,8 +35,7 @@ std::optional<std::int64_t> OwnRank(const Polling& process) {
 }  // namespace
 
 std::optional<Polling> Polling::Meet(Sender sender, Nanos usual_interval) {
-  constexpr std::size_t kMostAncestors = 32;
-  std::optional<ProcessState> state = StateOf(sender.pid);
+  const std::optional<ProcessState> state = StateOf(sender.pid);
   if (!state) return std::nullopt;
   const Environment environment = EnvironmentOf(sender.pid).value_or(Environment());
   Polling process{.sender = sender,
@@ -47,9 +46,7 @@ std::optional<Polling> Polling::Meet(Sender sender, Nanos usual_interval) {
                   .interval = usual_interval};
   if (!process.trace_folder.starts_with('/')) process.trace_folder = "/tmp";
   if (!process.trace_folder.ends_with('/')) process.trace_folder += '/';
-  for (; state && state->parent > 1 && process.ancestors.size() < kMostAncestors;
-       state = StateOf(state->parent))
-    process.ancestors.push_back(state->parent);
+  process.ancestors = AncestorsOf(sender.pid);
   return process;
 }
 

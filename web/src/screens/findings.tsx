@@ -9,6 +9,8 @@ import { Icon } from "../ui/icon";
 import { Loaded } from "../ui/status";
 
 const TITLES: Record<string, string> = {
+  crash: "A process ended abruptly",
+  hang: "The job has stopped",
   straggler: "One rank holds up the others",
   slow_step: "Some steps are much slower",
   exposed_comm: "Communication is not hidden",

@@ -1,0 +1,33 @@
+# What `stepscope record` loads into jobs. It is found from the program's own path.
+set(job_files ${PROJECT_BINARY_DIR}/lib/stepscope)
+
+# The job's libstdc++ may be older or newer than ours, so these libraries keep their own.
+function(stepscope_job_library target output_name)
+  add_library(${target} SHARED ${ARGN})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${output_name} LIBRARY_OUTPUT_DIRECTORY ${job_files}
+                                             BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN
+                                             INSTALL_RPATH_USE_LINK_PATH OFF)
+  # Jobs have no sanitizer runtime.
+  target_compile_options(${target} PRIVATE -fno-sanitize=all)
+  target_link_options(${target} PRIVATE -fno-sanitize=all)
+  add_dependencies(stepscope ${target})
+  install(TARGETS ${target} DESTINATION lib/stepscope)
+endfunction()
+
+stepscope_job_library(stepscope_ring stepscope_record src/record/job/ring.cc src/record/job/attach.cc
+                      src/record/job/interface.cc)
+stepscope_job_library(stepscope_allocator stepscope_allocator src/record/torch/allocator.cc)
+target_link_libraries(stepscope_allocator PRIVATE stepscope_ring)
+
+foreach(name shim.cc sitecustomize.py stepscope_attach.py stepscope_shim.py)
+  configure_file(src/record/torch/${name} ${job_files}/torch/${name} COPYONLY)
+endforeach()
+configure_file(src/record/job/interface.h ${job_files}/torch/record/job/interface.h COPYONLY)
+install(DIRECTORY ${job_files}/torch DESTINATION lib/stepscope PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY include/stepscope DESTINATION include)
+install(FILES packaging/StepscopeConfig.cmake DESTINATION lib/cmake/Stepscope)
+
+include(cmake/Cupti.cmake OPTIONAL)

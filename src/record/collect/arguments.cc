@@ -1,0 +1,106 @@
+#include "record/collect/arguments.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "record/job/interface.h"
+
+namespace stepscope {
+
+namespace {
+
+class InputsReader {
+ public:
+  explicit InputsReader(std::string_view bytes) : rest_(bytes) {}
+
+  std::string Members() {
+    while (is_sound_ && !rest_.empty()) ReadInput();
+    if (!is_sound_) return "";
+    return fmt::format(R"(,"Concrete Inputs":[{}],"Input type":[{}],"Input Dims":[{}])",
+                       Join(values_, ","), Join(types_, ","), Join(dims_, ","));
+  }
+
+ private:
+  std::string_view Take(std::size_t size) {
+    is_sound_ = is_sound_ && size <= rest_.size();
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(taken.size());
+    return taken;
+  }
+
+  std::int64_t Number() {
+    std::uint64_t bits = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const std::string_view byte = Take(1);
+      if (byte.empty()) break;
+      bits |= static_cast<std::uint64_t>(byte[0] & 0x7F) << shift;
+      if ((byte[0] & 0x80) == 0) break;
+    }
+    return static_cast<std::int64_t>((bits >> 1) ^ (0 - (bits & 1)));
+  }
+
+  template <typename ReadItem>
+  std::string List(ReadItem read_item) {
+    std::vector<std::string> items;
+    for (std::int64_t left = Number(); left > 0 && is_sound_; --left) items.push_back(read_item());
+    return '[' + Join(items, ", ") + ']';
+  }
+  std::string Numbers() {
+    return List([this] { return std::to_string(Number()); });
+  }
+
+  void Add(std::string_view type, std::string dims, std::string_view value) {
+    AppendJsonString(types_.emplace_back(), type);
+    dims_.push_back(std::move(dims));
+    AppendJsonString(values_.emplace_back(), value);
+  }
+
+  void ReadInput() {
+    switch (Take(1)[0]) {
+      case kOtherInput:
+        return Add("", "[]", "");
+      case kTensorInput: {
+        const std::string_view type = Take(rest_.find('\0'));
+        Take(1);
+        return Add(type, Numbers(), "");
+      }
+      case kTensorListInput:
+        return Add("TensorList", List([this] { return Numbers(); }), "");
+      case kIntegerInput:
+        return Add("Scalar", "[]", std::to_string(Number()));
+      case kBoolInput:
+        return Add("Scalar", "[]", Number() != 0 ? "True" : "False");
+      case kRealInput: {
+        double value = 0;
+        Take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+        return Add("Scalar", "[]", fmt::format("{:#}", value));
+      }
+      case kIntegerListInput:
+        return Add("ScalarList", "[]", Numbers());
+      default:
+        is_sound_ = false;
+    }
+  }
+
+  std::string_view rest_;
+  bool is_sound_ = true;
+  std::vector<std::string> types_, dims_, values_;
+};
+
+}  // namespace
+
+std::string ArgumentMembers(std::string_view arguments) {
+  if (arguments.empty()) return "";
+  if (!arguments.starts_with('{')) return InputsReader(arguments).Members();
+  // The library takes a zero byte for the end of its input.
+  if (!arguments.ends_with('}') || Contains(arguments, {"\0", 1}) ||
+      !nlohmann::json::accept(arguments))
+    return "";
+  const std::string_view members = Trim(arguments.substr(1, arguments.size() - 2));
+  return members.empty() ? "" : fmt::format(",{}", members);
+}
+
+}  // namespace stepscope

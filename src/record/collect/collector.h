@@ -1,0 +1,73 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "record/collect/recorded_process.h"
+#include "record/collect/saver.h"
+
+namespace stepscope {
+
+struct CollectorOptions {
+  std::string folder;
+  std::size_t buffer_mib = 64;  // For each process.
+  Schedule schedule;
+  double slow_factor = 3;            // 0 for never.
+  Nanos hang_after = 300 * kSecond;  // Likewise.
+};
+
+// Follows a job's processes, and decides when their history is written. Methods are thread-safe.
+class Collector {
+ public:
+  Collector(CollectorOptions options, Say say);
+
+  // The value of kRecorderVariable that leads a process here.
+  [[nodiscard]] std::string Setting() const;
+
+  // Call it many times a second.
+  void Follow();
+  void AskForDump();
+  void ExpectEnd();
+  // Writes what is left. Returns the files that best show how the job went.
+  std::vector<std::string> Finish();
+
+  [[nodiscard]] std::vector<JobProcess> Living();
+  // The last `steps` whole steps and the present one, or all that there is for 0. Null if the
+  // process is gone.
+  [[nodiscard]] std::optional<Excerpt> Take(pid_t pid, Word steps);
+
+ private:
+  struct Dump {
+    Nanos due = 0;
+    Word step = 0;
+    Word first_step = 0;
+    std::string reason;
+  };
+
+  void Admit(Arrival arrival);
+  [[nodiscard]] bool IsHelper(const RecordedProcess& process) const;
+  void Heed(const RecordedProcess& process, const RecordedProcess::News& news);
+  void WatchForHang();
+  void SaveWindows(RecordedProcess& process);
+  std::string Save(const std::string& kind, const Dump& dump);
+  void Retire(std::vector<const RecordedProcess*> processes);
+
+  CollectorOptions options_;
+  Say say_;
+  std::mutex mutex_;
+  std::size_t chunks_;
+  TickClock clock_;
+  Inbox inbox_;
+  std::list<RecordedProcess> processes_;  // One that has ended stays, so that dumps show it.
+  std::map<std::string, Dump> pending_;   // By kind.
+  std::map<std::string, int> folders_;    // How often each name was used.
+  bool has_seen_any_ = false;
+  bool is_ending_ = false;
+  std::string hang_folder_;  // While the hang lasts.
+  Nanos slow_pause_ = 30 * kSecond;
+  Nanos slow_allowed_at_ = 0;
+  Saver saver_;
+};
+
+}  // namespace stepscope

@@ -1,0 +1,94 @@
+#include "record/collect/record.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "process/child.h"
+#include "process/folders.h"
+#include "record/collect/history_tracer.h"
+
+namespace stepscope {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kRingLibrary = "libstepscope_record.so";
+
+// Beside the program in a build, and beside its bin/ once installed.
+fs::path JobFiles() {
+  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+  for (const fs::path& root : {folder, folder.parent_path()}) {
+    if (fs::exists(root / "lib/stepscope" / kRingLibrary)) return root / "lib/stepscope";
+  }
+  throw Error(
+      fmt::format("{} is missing. Install Stepscope again, rather than copying the program alone.",
+                  (folder.parent_path() / "lib/stepscope" / kRingLibrary).string()));
+}
+
+// A source is a library that the vendor's driver loads into the job when a variable names it.
+void AddGpuSource(const fs::path& files, Environment& environment, const Say& say) {
+  constexpr const char* kVariable = "CUDA_INJECTION64_PATH";
+  const fs::path source = files / "libstepscope_cupti.so";
+  const bool has_driver = fs::exists("/proc/driver/nvidia") || fs::exists("/dev/dxg");
+  if (!Variable(kVariable).empty())
+    return say(fmt::format("GPU work is not recorded, since {} names another tool.", kVariable));
+  if (fs::exists(source)) environment[kVariable] = source;
+  if (has_driver && !fs::exists(source))
+    say("GPU work is not recorded, since Stepscope was built without CUPTI's headers.");
+  if (!has_driver)
+    say(fs::exists("/dev/kfd")
+            ? "AMD GPUs' work is not recorded. `stepscope daemon` and `capture` trace it."
+            : "There is no NVIDIA driver, so only the host is recorded.");
+}
+
+Environment JobEnvironment(const RecordOptions& options, const Collector& collector,
+                           const Say& say) {
+  const fs::path files = JobFiles();
+  const std::string python_path = Variable("PYTHONPATH");
+  Environment environment{
+      {kRecorderVariable, collector.Setting()},
+      {"STEPSCOPE_RECORDER_LIBRARY", files / kRingLibrary},
+      {"STEPSCOPE_RECORDER_OPTIONS",
+       fmt::format("{} {}", options.shapes ? "shapes" : "", options.memory ? "memory" : "")},
+      {"PYTHONPATH", (files / "torch").string() + (python_path.empty() ? "" : ':' + python_path)}};
+  if (!options.no_gpu) AddGpuSource(files, environment, say);
+  return environment;
+}
+
+}  // namespace
+
+Recorded RecordJob(const RecordOptions& options, const Say& say) {
+  const Signals signals;
+  MakeFolders(options.collector.folder);
+  if (access(options.collector.folder.c_str(), W_OK) != 0)
+    throw Error(fmt::format("{} cannot be written: {}. Choose another --output.",
+                            options.collector.folder, LastError()));
+  Collector collector(options.collector, say);
+  HistoryTracer tracer(collector);
+  std::optional<ApiServer> api;
+  try {
+    api.emplace(tracer, options.api, say);
+  } catch (const Error& error) {
+    say(fmt::format("`stepscope capture` will not reach this job. {}", error.what()));
+  }
+
+  Child job(options.command, JobEnvironment(options, collector, say), signals);
+  std::optional<int> exit_code;
+  while (!(exit_code = job.ExitCode())) {
+    const auto signal = signals.Wait(50 * kMillisecond);
+    if (signal && Signals::AsksToEnd(signal->number)) collector.ExpectEnd();
+    if (signal) signal->number == SIGUSR2 ? collector.AskForDump() : job.Forward(*signal);
+    try {
+      collector.Follow();
+    } catch (const std::bad_alloc&) {
+      say("There was no memory for a copy of the history. Lower --buffer.");
+    }
+  }
+  api.reset();
+  return {*exit_code, collector.Finish()};
+}
+
+}  // namespace stepscope

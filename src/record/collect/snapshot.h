@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "record/segment.h"
+
+namespace stepscope {
+
+// A private copy of a segment. The job wrote it, so nothing in it is trusted.
+struct Snapshot {
+  struct Part {
+    bool is_growing = false;  // The last of a thread that lives.
+    std::vector<Word> words;
+  };
+
+  std::vector<Part> parts;  // Oldest first.
+  Word horizon = 0;
+  Word until = 0;  // Later records do not count.
+  Word overwritten = 0;
+  Word dropped = 0;
+  std::vector<std::string> devices;
+};
+
+// Copies the chunks that may hold records since `from`, while the job writes on.
+[[nodiscard]] Snapshot TakeSnapshot(const SegmentHeader& header, std::size_t chunks, Word from,
+                                    Word until);
+
+}  // namespace stepscope

@@ -1,0 +1,175 @@
+#include "record/job/interface.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cerrno>
+#include <new>
+
+#include "record/job/attach.h"
+
+namespace stepscope {
+namespace {
+
+constexpr int kStepFromScript = 3;
+
+// All that a fork must forget.
+struct Process {
+  pthread_once_t once = PTHREAD_ONCE_INIT;
+  std::atomic<Ring*> ring = nullptr;
+  std::atomic<int> step_source = 0;
+};
+constinit Process process;
+constinit thread_local RingWriter* writer = nullptr;
+pthread_key_t thread_exit;
+
+// Attaching waits for the first record, so that launchers and shells cost nothing.
+Ring* OwnRing() {
+  pthread_once(&process.once, [] {
+    const int original_errno = errno;
+    process.ring = Attach();
+    errno = original_errno;
+  });
+  return process.ring;
+}
+
+[[gnu::noinline]] RingWriter* NewWriter() {
+  Ring* ring = OwnRing();
+  if (ring == nullptr) return nullptr;
+  writer = new (std::nothrow) RingWriter(*ring, static_cast<std::uint32_t>(syscall(SYS_gettid)));
+  pthread_setspecific(thread_exit, writer);
+  return writer;
+}
+
+inline RingWriter* WriterWithRoom(std::size_t text_bytes = 0) {
+  RingWriter* own = writer;
+  if (own == nullptr) own = NewWriter();
+  return own != nullptr && own->Reserve(text_bytes) ? own : nullptr;
+}
+
+std::string_view TextOf(const char* text) { return text == nullptr ? "" : text; }
+Word TokenOf(const void* address) { return reinterpret_cast<Word>(address) & kTokenMask; }
+
+void EndStep(int source) {
+  Ring* ring = OwnRing();
+  if (ring == nullptr || source < process.step_source) return;
+  // The two sources have each just ended the same step.
+  const int before = process.step_source.exchange(source);
+  if (before != 0 && before < source) return;
+  SegmentHeader& header = ring->header();
+  const Word now = ring->Now();
+  const Word number = header.steps;
+  if (RingWriter* pen = WriterWithRoom()) pen->Put(RecordKind::kStep, number, now);
+  header.step_ends[number % SegmentHeader::kRecentSteps] = now;
+  header.steps = number + 1;
+}
+
+[[gnu::constructor]] void Load() {
+  pthread_key_create(&thread_exit, [](void* own) {
+    writer = nullptr;
+    delete static_cast<RingWriter*>(own);
+  });
+  pthread_atfork(nullptr, nullptr, [] {
+    new (&process) Process;
+    writer = nullptr;
+    pthread_setspecific(thread_exit, nullptr);
+  });
+}
+
+[[gnu::destructor]] void Unload() { stepscope_leave(true); }
+
+}  // namespace
+}  // namespace stepscope
+
+using namespace stepscope;
+
+void stepscope_begin(const char* name, const void* token) {
+  const std::string_view text = TextOf(name);
+  if (RingWriter* pen = WriterWithRoom(text.size())) {
+    const Word first = pen->Text(text) | kNoText << 16 | kIsAnnotation << 32;
+    pen->Put(RecordKind::kBegin, first, pen->Now(), TokenOf(token));
+  }
+}
+
+void stepscope_begin_call(const StepscopeCall* call) {
+  const std::string_view name = TextOf(call->name);
+  RingWriter* pen = WriterWithRoom(name.size() + call->arguments_size);
+  if (pen == nullptr) return;
+  Word first = pen->Text(name) |
+               ((call->is_annotation ? kIsAnnotation : 0) | (call->is_backward ? kIsBackward : 0))
+                   << 32;
+  first |=
+      (call->arguments_size == 0 ? kNoText : pen->Text({call->arguments, call->arguments_size}))
+      << 16;
+  if (call->sequence < 0)
+    return pen->Put(RecordKind::kBegin, first, pen->Now(), TokenOf(call->token));
+  pen->Put(RecordKind::kNumbered, first, pen->Now(), TokenOf(call->token),
+           static_cast<Word>(call->sequence) << 16 | (call->autograd_thread & 0xFFFF));
+}
+
+void stepscope_end(const void* token) {
+  if (RingWriter* pen = WriterWithRoom()) pen->Put(RecordKind::kEnd, TokenOf(token), pen->Now());
+}
+
+void stepscope_counter(const char* name, double value) {
+  const std::string_view text = TextOf(name);
+  if (RingWriter* pen = WriterWithRoom(text.size()))
+    pen->Put(RecordKind::kCounter, pen->Text(text), pen->Now(), std::bit_cast<Word>(value));
+}
+
+void stepscope_step() { EndStep(kStepFromScript); }
+void stepscope_infer_step(StepscopeStepSource source) { EndStep(source); }
+
+void stepscope_dump() {
+  if (Ring* ring = OwnRing()) ++ring->header().dumps_asked;
+}
+
+void stepscope_allocation(const StepscopeAllocation* allocation) {
+  if (RingWriter* pen = WriterWithRoom()) {
+    const Word device = static_cast<std::uint8_t>(allocation->device_type) |
+                        static_cast<std::uint8_t>(allocation->device_index) << 8;
+    pen->Put(RecordKind::kAllocation, device, pen->Now(),
+             reinterpret_cast<Word>(allocation->address), allocation->bytes,
+             allocation->total_allocated, allocation->total_reserved);
+  }
+}
+
+void stepscope_activity(const StepscopeActivity* activity) {
+  const std::string_view name = TextOf(activity->name), arguments = TextOf(activity->arguments),
+                         category = TextOf(activity->category);
+  if (RingWriter* pen = WriterWithRoom(name.size() + arguments.size() + category.size())) {
+    Word first = pen->Text(name);
+    first |= pen->Text(arguments) << 16;
+    first |= pen->Text(category) << 32;
+    pen->Put(RecordKind::kActivity, first, activity->start, activity->end,
+             static_cast<Word>(activity->device) << 32 | activity->lane, activity->correlation);
+  }
+}
+
+void stepscope_device(int id, const char* properties) {
+  Ring* ring = OwnRing();
+  std::array<Word, SegmentHeader::kDeviceWords> words{};
+  if (ring == nullptr || static_cast<std::size_t>(id) >= SegmentHeader::kDevices) return;
+  TextOf(properties).copy(reinterpret_cast<char*>(words.data()), sizeof words - 1);
+  std::ranges::copy(words, ring->header().devices[id].begin());
+}
+
+void stepscope_dropped(std::uint64_t count) {
+  if (Ring* ring = OwnRing()) ring->header().dropped += count;
+}
+
+void stepscope_place(std::int64_t rank, std::int64_t world_size) {
+  if (Ring* ring = OwnRing()) {
+    ring->header().rank = rank;
+    ring->header().world_size = world_size;
+  }
+}
+
+void stepscope_leave(bool is_planned) {
+  Ring* ring = process.ring;
+  if (ring == nullptr || ring->header().ending != Ending::kUnknown) return;
+  ring->header().ending_ticks = ring->Now();
+  ring->header().ending = is_planned ? Ending::kPlanned : Ending::kFailed;
+}

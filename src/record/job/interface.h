@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What libstepscope_record.so offers to the sources inside a job. No call waits or throws, and all
+// do nothing outside `stepscope record`. Texts are copied, and cut at 8 KiB.
+
+extern "C" {
+#pragma GCC visibility push(default)
+
+// The public header and the Python package call these five, so they never change. A token pairs
+// an end with its beginning, from any thread: the address of something that lives as long serves.
+void stepscope_begin(const char* name, const void* token);
+void stepscope_end(const void* token);
+void stepscope_counter(const char* name, double value);
+void stepscope_step();
+void stepscope_dump();
+
+struct StepscopeCall {
+  const void* token;
+  const char* name;
+  bool is_annotation;
+  bool is_backward;
+  std::int64_t sequence;          // Autograd's number, or -1.
+  std::uint64_t autograd_thread;  // Of the forward pass.
+  const char* arguments;          // See ArgumentTag.
+  std::size_t arguments_size;
+};
+void stepscope_begin_call(const StepscopeCall* call);
+
+// Steps come from the most trusted source that a process has used. stepscope_step is above both.
+enum StepscopeStepSource : int { kStepFromProfiler = 1, kStepFromOptimizer = 2 };
+void stepscope_infer_step(StepscopeStepSource source);
+
+struct StepscopeAllocation {
+  const void* address;
+  std::int64_t bytes;  // Negative for a free.
+  std::uint64_t total_allocated;
+  std::uint64_t total_reserved;
+  std::int8_t device_type;
+  std::int8_t device_index;
+};
+void stepscope_allocation(const StepscopeAllocation* allocation);
+
+// Something finished that a GPU's tracer reports, in Kineto's terms. The reader ties device work
+// to its launch by the correlation id, and a launch to its operator by thread and time.
+struct StepscopeActivity {
+  const char* category;  // Such as kernel, gpu_memcpy or cuda_runtime.
+  const char* name;
+  std::int64_t start;  // Nanoseconds of CLOCK_REALTIME.
+  std::int64_t end;
+  std::int32_t device;  // -1 for a call on the host.
+  std::uint32_t lane;   // The stream, or the kernel's id of the calling thread.
+  std::uint64_t correlation;
+  // A JSON object, or "". Cheapest if it repeats. The three members above are added to it.
+  const char* arguments;
+};
+void stepscope_activity(const StepscopeActivity* activity);
+// One entry of Kineto's deviceProperties, as a JSON object of under 512 bytes, for ids below 32.
+void stepscope_device(int id, const char* properties);
+// Records that a source lost before we saw them.
+void stepscope_dropped(std::uint64_t count);
+
+void stepscope_place(std::int64_t rank, std::int64_t world_size);
+// Whether the process is ending as planned. The first answer stands.
+void stepscope_leave(bool is_planned);
+
+#pragma GCC visibility pop
+}
+
+namespace stepscope {
+
+// A call's arguments are a JSON object, or a list of inputs that each begin with one of these.
+// Numbers are zigzag varints.
+enum ArgumentTag : char {
+  kOtherInput = 1,
+  kTensorInput,      // The type's name and a zero, the number of dimensions, and each size.
+  kTensorListInput,  // A count, and for each the number of dimensions and the sizes.
+  kIntegerInput,
+  kBoolInput,
+  kRealInput,         // Eight bytes.
+  kIntegerListInput,  // A count, and each.
+};
+
+}  // namespace stepscope

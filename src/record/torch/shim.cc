@@ -1,0 +1,151 @@
+// Passes PyTorch's operators to the rings. PyTorch's classes change between releases, so
+// stepscope_shim.py builds this file against the one that the job uses.
+
+#include <ATen/core/Tensor.h>
+#include <ATen/record_function.h>
+#include <torch/version.h>
+
+#include <atomic>
+#include <cstring>
+#include <string>
+#include <torch/csrc/distributed/c10d/ParamCommsUtils.hpp>
+
+#include "record/job/interface.h"
+
+namespace stepscope {
+namespace {
+
+constexpr std::size_t kMostListed = 30;  // As in torch.profiler.
+
+void AddNumber(std::string& out, std::int64_t number) {
+  std::uint64_t bits =
+      static_cast<std::uint64_t>(number) << 1 ^ static_cast<std::uint64_t>(number >> 63);
+  for (; bits >= 0x80; bits >>= 7) out += static_cast<char>(bits | 0x80);
+  out += static_cast<char>(bits);
+}
+
+// Asking a nested or symbolic tensor for its sizes can throw, or call into Python.
+void AddSizes(std::string& out, const at::Tensor& tensor) {
+  const bool is_plain = tensor.defined() && !tensor.is_nested() &&
+                        !tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides();
+  const at::IntArrayRef sizes =
+      is_plain ? tensor.unsafeGetTensorImpl()->sizes_default() : at::IntArrayRef();
+  AddNumber(out, static_cast<std::int64_t>(sizes.size()));
+  for (const std::int64_t size : sizes) AddNumber(out, size);
+}
+
+void AddInput(std::string& out, const c10::IValue& input) {
+  if (input.isTensor() && input.toTensor().defined()) {
+    out += kTensorInput;
+    out += input.toTensor().dtype().name();
+    out += '\0';
+    AddSizes(out, input.toTensor());
+  } else if (input.isInt() || input.isBool()) {
+    out += input.isInt() ? kIntegerInput : kBoolInput;
+    AddNumber(out, input.isInt() ? input.toInt() : input.toBool());
+  } else if (input.isDouble()) {
+    const double value = input.toDouble();
+    out += kRealInput;
+    out.append(reinterpret_cast<const char*>(&value), sizeof value);
+  } else if (input.isList() && input.toListRef().size() <= kMostListed &&
+             (input.isTensorList() || input.isIntList())) {
+    out += input.isTensorList() ? kTensorListInput : kIntegerListInput;
+    AddNumber(out, static_cast<std::int64_t>(input.toListRef().size()));
+    for (const c10::IValue& item : input.toListRef())
+      item.isTensor() ? AddSizes(out, item.toTensor())
+                      : AddNumber(out, item.isInt() ? item.toInt() : -1);
+  } else {
+    out += kOtherInput;
+  }
+}
+
+// NCCL and its kin describe a collective beside the call, so this needs no inputs.
+void AddCollective(std::string& out) {
+  const auto* info = dynamic_cast<torch::ParamCommsDebugInfo*>(
+      c10::ThreadLocalDebugInfo::get(c10::DebugInfoKind::PARAM_COMMS_INFO));
+  if (info == nullptr) return;
+  out = c10::str(R"({"Collective name":")", info->getCollectiveName(), R"(","dtype":")",
+                 c10::toString(info->getDType()), R"(","In msg nelems":)",
+                 info->getInMessageNelems(), R"(,"Out msg nelems":)", info->getOutMessageNelems(),
+                 R"(,"Group size":)", info->getWorldSize(), R"(,"Process Group Name":")",
+                 info->getProcessGroupName(), R"("})");
+}
+
+// Several optimizers after one backward pass end one step, and so does one that wraps another.
+class OptimizerSteps {
+ public:
+  void NoteBackward() {
+    if (state_.load(std::memory_order_relaxed) != kDue) state_ = kDue;
+  }
+  void Begin() { ++depth_; }
+  void End() {
+    if (--depth_ > 0 || state_ == kTaken) return;
+    if (state_ == kDue) state_ = kTaken;
+    stepscope_infer_step(kStepFromOptimizer);
+  }
+
+ private:
+  enum State { kNoBackwardYet, kDue, kTaken };
+  std::atomic<State> state_ = kNoBackwardYet;
+  std::atomic<int> depth_ = 0;
+};
+OptimizerSteps optimizer_steps;
+
+template <std::size_t kSize>
+bool StartsWith(const char* name, const char (&prefix)[kSize]) {
+  return std::strncmp(name, prefix, kSize - 1) == 0;
+}
+
+[[gnu::noinline]] void BeginWithArguments(const at::RecordFunction& function, StepscopeCall call) {
+  std::string arguments;
+  try {
+    if (function.isNcclMeta()) {
+      AddCollective(arguments);
+    } else {
+      for (const c10::IValue& input : function.inputs()) AddInput(arguments, input);
+    }
+  } catch (const std::exception&) {
+    arguments.clear();
+  }
+  call.arguments = arguments.data();
+  call.arguments_size = arguments.size();
+  stepscope_begin_call(&call);
+}
+
+template <bool kWithShapes>
+std::unique_ptr<at::ObserverContext> Begin(const at::RecordFunction& function) {
+  const bool is_backward = function.forwardThreadId() != 0;
+  const StepscopeCall call{&function,
+                           function.name(),
+                           function.scope() == at::RecordScope::USER_SCOPE,
+                           is_backward,
+                           function.seqNr(),
+                           is_backward ? function.forwardThreadId() : function.threadId(),
+                           nullptr,
+                           0};
+  if (is_backward) optimizer_steps.NoteBackward();
+  if (call.is_annotation && StartsWith(call.name, "Optimizer.step#")) optimizer_steps.Begin();
+  kWithShapes || function.isNcclMeta() ? BeginWithArguments(function, call)
+                                       : stepscope_begin_call(&call);
+  return nullptr;
+}
+
+void End(const at::RecordFunction& function, at::ObserverContext* /*context*/) {
+  stepscope_end(&function);
+  if (function.scope() != at::RecordScope::USER_SCOPE) return;
+  if (StartsWith(function.name(), "Optimizer.step#")) optimizer_steps.End();
+  if (StartsWith(function.name(), "ProfilerStep#")) stepscope_infer_step(kStepFromProfiler);
+}
+
+}  // namespace
+}  // namespace stepscope
+
+extern "C" [[gnu::visibility("default")]] bool stepscope_observe_torch(int major, int minor,
+                                                                       bool with_shapes) {
+  using stepscope::Begin;
+  if (major != TORCH_VERSION_MAJOR || minor != TORCH_VERSION_MINOR) return false;
+  at::addGlobalCallback(
+      at::RecordFunctionCallback(with_shapes ? Begin<true> : Begin<false>, stepscope::End)
+          .needsInputs(with_shapes));
+  return true;
+}

@@ -1,0 +1,55 @@
+"""Python runs this at its start, because `stepscope record` puts its folder first on PYTHONPATH."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+FOLDER = os.path.dirname(os.path.abspath(__file__))
+
+
+class TorchWatcher:
+    """Lets the usual finders find torch, and attaches the recorder when it has been imported."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name != "torch":
+            return None
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        found = (finder.find_spec(name, path, target) for finder in later)
+        spec = next(filter(None, found), None)
+        if spec is None or spec.loader is None:
+            return spec
+        execute = spec.loader.exec_module
+
+        def execute_and_attach(module: ModuleType) -> None:
+            if module.__name__ != "torch":  # A loader may serve many modules.
+                return execute(module)
+            import stepscope_attach
+
+            with stepscope_attach.around_import(module):
+                return execute(module)
+
+        spec.loader.exec_module = execute_and_attach  # type: ignore[method-assign]
+        return spec
+
+
+def run_the_hidden_one() -> None:
+    """The system or the user may have a module of this name too."""
+    path, ours = sys.path[:], sys.modules.pop("sitecustomize")
+    sys.path[:] = [folder for folder in path if os.path.abspath(folder) != FOLDER]
+    try:
+        importlib.import_module("sitecustomize")
+    except ImportError as error:
+        if error.name != "sitecustomize":
+            raise
+    finally:
+        sys.modules.setdefault("sitecustomize", ours)
+        sys.path.append(FOLDER)
+
+
+sys.meta_path.insert(0, TorchWatcher())
+run_the_hidden_one()

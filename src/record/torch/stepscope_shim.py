@@ -1,0 +1,71 @@
+"""Builds shim.cc against a job's PyTorch, once for each build of PyTorch."""
+
+import fcntl
+import hashlib
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+
+FOLDER = Path(__file__).resolve().parent
+SOURCES = (FOLDER / "shim.cc", FOLDER / "record" / "job" / "interface.h")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stepscope"
+
+
+def flags_for(torch: ModuleType) -> list[str]:
+    package = Path(torch.__path__[0])
+    # conda keeps the headers beside those of other packages.
+    shared = (folder / "include" for folder in (Path(sys.prefix), *package.parents[:4]))
+    roots = [root for root in (package / "include", *shared) if (root / "ATen").is_dir()]
+    if not roots:
+        raise RuntimeError(f"The PyTorch in {package} has no C++ headers. Install one that has.")
+    return [
+        *("-std=c++20", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-w"),
+        "-DNDEBUG",  # Without it, RecordFunction has another layout than in PyTorch's binaries.
+        f"-D_GLIBCXX_USE_CXX11_ABI={int(torch._C._GLIBCXX_USE_CXX11_ABI)}",
+        *(f"-I{folder}" for folder in (FOLDER, roots[0], roots[0] / "torch/csrc/api/include")),
+        *(f"-L{package / 'lib'}", "-ltorch_cpu", "-lc10"),
+    ]
+
+
+def compile_shim(flags: list[str], shim: Path) -> None:
+    compiler = shlex.split(os.environ.get("CXX") or "c++")
+    if shutil.which(compiler[0]) is None:
+        raise RuntimeError(
+            f"The recorder needs a C++20 compiler once for each PyTorch, and {compiler[0]} is not "
+            f"there. Install g++, set CXX, or record once on a machine that shares {shim.parent}."
+        )
+    print("stepscope: Building the recorder for this PyTorch, once.", file=sys.stderr, flush=True)
+    draft, log = shim.with_suffix(f".{os.urandom(4).hex()}"), shim.with_suffix(".log")
+    command = [*compiler, str(SOURCES[0]), *flags, "-o", str(draft)]
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    if result.returncode != 0:
+        log.write_bytes(result.stdout + result.stderr)
+        raise RuntimeError(f"The recorder does not compile against it. See {log}, or set CXX.")
+    draft.replace(shim)
+
+
+def build_shim(torch: ModuleType) -> Path:
+    flags = flags_for(torch)
+    identity = hashlib.sha256(b"".join(source.read_bytes() for source in SOURCES))
+    library = (Path(torch.__path__[0]) / "lib" / "libtorch_cpu.so").stat()
+    build = (torch.version.git_version, library.st_size, platform.machine(), platform.libc_ver())
+    identity.update(repr(build).encode())
+    shim = cache_folder() / f"torch-{torch.__version__}-{identity.hexdigest()[:16]}.so"
+    if not shim.exists():
+        shim.parent.mkdir(parents=True, exist_ok=True)
+        with shim.with_suffix(".lock").open("w") as lock:
+            # Where locks do not work, ranks each build it, and the renaming keeps that safe.
+            with suppress(OSError):
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if not shim.exists():
+                compile_shim(flags, shim)
+    return shim

@@ -1,0 +1,105 @@
+import gzip
+import json
+import resource
+import signal
+import subprocess
+import sys
+
+import pytest
+from conftest import BINARY
+from daemons import wait_until
+
+JOB = BINARY.parent / "tests" / "record" / "marked_job"
+pytestmark = pytest.mark.usefixtures("private_host")
+
+
+def record(folder, *words, flags=()):
+    return "record", "--output", folder, "--port", "0", *flags, "--", JOB, *words
+
+
+def calls(stepscope, folder):
+    return {op["name"]: op["calls"] for op in stepscope.report("ops", folder)}
+
+
+def whole_steps(stepscope, folder):
+    return [step["step"] for step in stepscope.report("steps", folder) if not step["is_cut"]]
+
+
+def test_a_job_leaves_valid_json_and_its_exit_code(stepscope, tmp_path):
+    result = stepscope.run(*record(tmp_path, 15, "fork"))
+    assert result.returncode == 4
+    assert "Step time" in result.stdout
+    [file] = tmp_path.glob("*.pt.trace.json.gz")
+    events = json.loads(gzip.decompress(file.read_bytes()))["traceEvents"]
+    assert [e["args"]["value"] for e in events if e["ph"] == "C"] == [n / 2 for n in range(15)]
+    assert calls(stepscope, file) == {"ProfilerStep*": 15, "work": 15, "helper": 15, "fork": 1}
+    assert whole_steps(stepscope, file) == list(range(1, 15))
+
+
+def test_marks_do_nothing_outside_the_recorder():
+    assert subprocess.run([JOB, "12", "dump"], capture_output=True).stdout == b"done\n"
+
+
+def test_a_schedule_gives_windows(stepscope, tmp_path):
+    flags = ("--skip-first", 2, "--wait", 1, "--warm-up", 1, "--active", 3, "--repeat", 2)
+    stepscope.run(*record(tmp_path, 20, flags=flags))
+    steps = [(step["window"], step["step"]) for step in stepscope.report("steps", tmp_path)]
+    assert steps == [(0, 4), (0, 5), (0, 6), (1, 9), (1, 10), (1, 11)]
+    assert calls(stepscope, tmp_path)["work"] == 6
+
+
+def test_a_slow_step_and_a_request_are_written(stepscope, tmp_path):
+    stepscope.run(*record(tmp_path, 30, "slow"))
+    [folder] = tmp_path.glob("slow-step*")
+    stepscope.run(*record(tmp_path, 30, "dump"))
+    assert 5 in whole_steps(stepscope, folder)
+    assert calls(stepscope, next(tmp_path.glob("dump-step*")))["dump"] == 1
+
+
+def test_a_kill_leaves_the_open_call(stepscope, tmp_path):
+    result = stepscope.run(*record(tmp_path, 30, "die"))
+    assert result.returncode == 128 + signal.SIGKILL
+    finding = stepscope.report("findings", tmp_path)[0]
+    assert (finding["kind"], finding["step"]) == ("crash", 10)
+    assert 'It was in "die"' in finding["message"]
+
+
+def test_a_hang_is_written_and_can_be_asked_for(stepscope, background, tmp_path):
+    job = background(BINARY, *record(tmp_path, 30, "hang", flags=("--hang-after", "2s")))
+    job.wait_for("No step of process .* has ended")
+    job.process.send_signal(signal.SIGUSR2)
+    job.wait_for("A signal asked")
+    assert stepscope.run("capture", "--output", tmp_path / "asked", "--steps", 3).returncode == 0
+    assert whole_steps(stepscope, tmp_path / "asked") == [7, 8, 9]
+    assert whole_steps(stepscope, tmp_path / "dump-step10") == list(range(1, 10))
+    assert job.stop() == 128 + signal.SIGTERM
+    assert 'is in "hang"' in stepscope.report("findings", tmp_path / "hang-step10")[0]["message"]
+    assert "crash" not in [finding["kind"] for finding in stepscope.report("findings", tmp_path)]
+
+
+def test_the_job_outlives_the_recorder(stepscope, background, tmp_path):
+    job = background(BINARY, *record(tmp_path, 300, "fork"))
+    wait_until(lambda: stepscope.run("capture", "--list").stdout.count("marked_job"))
+    job.process.kill()
+    assert wait_until(lambda: "done" in job.said())
+
+
+def test_a_full_disk_costs_only_the_trace(tmp_path):
+    def fill_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200, resource.RLIM_INFINITY))
+
+    job = ("sh", "-c", 'ulimit -f unlimited; exec "$0" 20', JOB)
+    command = [BINARY, *record(tmp_path)[:-1], *job]
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=fill_disk)
+    assert (result.returncode, result.stdout) == (4, "done\n")
+    assert "is lost" in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_another_sitecustomize_still_runs(stepscope, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('theirs')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    result = stepscope.run(*record(tmp_path)[:-1], sys.executable, "-c", "print('job')")
+    assert result.stdout == "theirs\njob\n"
+    assert "No process recorded anything" in result.stderr

@@ -1,0 +1,123 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import BINARY, ROOT
+
+from integration.test_capture import torchrun
+
+JOBS = Path(__file__).parent / "jobs"
+
+
+@pytest.fixture(autouse=True)
+def _shim_cache(private_host, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+def record(folder, *flags):
+    return "record", "--output", folder, "--port", "0", *flags, "--"
+
+
+def test_a_hang_names_who_waits_and_who_never_came(torch_python, background, stepscope, tmp_path):
+    # First, so that the ranks race to build the shim.
+    start = f'for rank in 0 1; do RANK=$rank $0 $1 hang {tmp_path}/meeting & p="$p $!"; done'
+    both = f"{start}; trap 'kill $p' TERM; wait"
+    flags = record(tmp_path, "--hang-after", "5s")
+    job = background(BINARY, *flags, "sh", "-c", both, torch_python, JOBS / "faulty.py")
+    job.wait_for("Wrote 2 traces .*hang-step12")
+    assert job.said().count("Building the recorder") <= 1
+    finding = stepscope.report("findings", tmp_path / "hang-step12")[0]
+    assert (finding["kind"], finding["rank"], finding["step"]) == ("hang", 1, 12)
+    assert "Rank 0 waits in gloo:all_reduce. Rank 1 never arrived" in finding["message"]
+    assert 'Rank 1 is in "read_shard"' in finding["message"]
+
+
+def test_a_slow_step_of_spawned_ranks(torch_python, stepscope, tmp_path):
+    job = (torch_python, JOBS / "faulty.py", "slow", tmp_path / "meeting")
+    result = stepscope.run(*record(tmp_path), *job)
+    assert result.returncode == 0, result.stderr
+    assert "Step 12 takes" in result.stdout
+    [dump] = tmp_path.glob("slow-step*")
+    assert [trace["rank"] for trace in stepscope.report("traces", dump)] == [0, 1]
+    finding = stepscope.report("findings", *tmp_path.glob("*.gz"))[0]
+    assert (finding["kind"], finding["rank"], finding["step"]) == ("slow_step", 1, 12)
+    assert "read_shard" in finding["message"]
+
+
+@pytest.mark.parametrize(("habit", "words"), [("kill", "was killed"), ("raise", "with an error")])
+def test_a_crash_under_torchrun(torch_python, stepscope, tmp_path, habit, words):
+    job = (*torchrun(torch_python), JOBS / "faulty.py", habit, tmp_path / "meeting")
+    assert stepscope.run(*record(tmp_path), *job).returncode == 1
+    finding = stepscope.report("findings", *tmp_path.glob("*.gz"))[0]
+    assert (finding["kind"], finding["rank"], finding["step"]) == ("crash", 1, 12)
+    assert words in finding["message"]
+    assert "read_shard" in finding["message"]
+
+
+def compared_events(stepscope, trace):
+    """The calls and allocations within "compared", each with its parent and forward operator."""
+    events = stepscope.report("events", trace)
+    [span] = [event for event in events if event["name"] == "compared"]
+    inside = [e for e in events if 0 < e["start_ns"] - span["start_ns"] < span["duration_ns"]]
+    inside = [event for event in inside if not event["name"].startswith("ProfilerStep")]
+    places = {event["id"]: place for place, event in enumerate(inside)}
+    keys = ("Input Dims", "Input type", "Sequence number", "Bytes")
+    return [
+        (
+            event["kind"],
+            event["name"],
+            places.get(event["parent_id"]),
+            places.get(event["forward_id"]),
+            [json.loads(event["args"]).get(key) for key in keys],
+        )
+        for event in inside
+    ]
+
+
+def test_operators_equal_those_of_torch_profiler(torch_python, stepscope, tmp_path):
+    job = (torch_python, JOBS / "beside_profiler.py", tmp_path / "theirs.json")
+    result = stepscope.run(*record(tmp_path / "ours", "--shapes", "--memory"), *job)
+    assert result.returncode == 0, result.stderr
+    [ours] = (tmp_path / "ours").glob("*.gz")
+    theirs = compared_events(stepscope, tmp_path / "theirs.json")
+    assert len(theirs) > 1000
+    assert compared_events(stepscope, ours) == theirs
+    assert len(stepscope.report("steps", ours)) == 9
+
+    def work(trace):
+        return {
+            row["flops"] / row["calls"]
+            for row in stepscope.report("roofline", trace)
+            if "conv" in row["name"]
+        }
+
+    assert work(ours) == work(tmp_path / "theirs.json") != set()
+
+
+@pytest.mark.parametrize("torch_python", ["oldest"], indirect=True)
+@pytest.mark.parametrize(
+    ("compiler", "words"), [("absent", "Install g++"), ("false", "not compile")]
+)
+def test_without_a_shim_the_job_runs_on(
+    torch_python, stepscope, tmp_path, monkeypatch, compiler, words
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("CXX", compiler)
+    result = stepscope.run(
+        *record(tmp_path), torch_python, "-c", "import torch; print(torch.ones(2).sum())"
+    )
+    assert (result.returncode, result.stdout) == (0, "tensor(2.)\n")
+    assert "PyTorch runs unrecorded" in result.stderr
+    assert words in result.stderr
+
+
+def test_the_native_example_builds_against_an_install(stepscope, tmp_path):
+    def run(*command):
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+    prefix, build = tmp_path / "prefix", tmp_path / "build"
+    run("cmake", "--install", BINARY.parent, "--prefix", prefix)
+    run("cmake", "-S", ROOT / "examples" / "native", "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", build)
+    assert "sort" in run(prefix / "bin" / "stepscope", *record(tmp_path / "out"), build / "native")

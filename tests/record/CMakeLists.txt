@@ -1,0 +1,23 @@
+add_executable(record_tests record_test.cc ../unit/support.cc ${PROJECT_SOURCE_DIR}/src/record/job/ring.cc)
+target_include_directories(record_tests PRIVATE ../unit)
+target_link_libraries(record_tests PRIVATE stepscope_collect stepscope_analysis GTest::gmock GTest::gtest_main)
+target_compile_definitions(record_tests PRIVATE STEPSCOPE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+target_compile_options(record_tests PRIVATE -O0)
+add_test(NAME record COMMAND record_tests --gtest_brief=1)
+
+add_executable(marked_job marked_job.cc)
+target_include_directories(marked_job PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(marked_job PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(marked_job PRIVATE -fno-sanitize=all)
+target_link_options(marked_job PRIVATE -fno-sanitize=all)
+
+if(NOT STEPSCOPE_SANITIZE)
+  add_executable(ring_race ring_race.cc ${PROJECT_SOURCE_DIR}/src/record/job/ring.cc
+                           ${PROJECT_SOURCE_DIR}/src/record/collect/snapshot.cc)
+  target_include_directories(ring_race PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  # ThreadSanitizer ignores fences. That can only add reports, and the test checks what they order.
+  target_compile_options(ring_race PRIVATE -fsanitize=thread -g1 $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  target_link_options(ring_race PRIVATE -fsanitize=thread)
+  # Older runtimes cannot start under newer kernels' address randomisation.
+  add_test(NAME ring_race COMMAND sh -c "setarch -R true 2>/dev/null && exec setarch -R $0; exec $0" $<TARGET_FILE:ring_race>)
+endif()

@@ -1,0 +1,155 @@
+#include <nlohmann/json.hpp>
+
+#include "memory.h"
+#include "record/collect/arguments.h"
+#include "record/collect/history.h"
+#include "record/collect/pace.h"
+#include "support.h"
+#include "trace/recorder_marks.h"
+
+namespace stepscope {
+
+namespace {
+
+// A tick is a microsecond.
+class Pen {
+ public:
+  Pen(TestSegment& segment, std::uint32_t thread) : writer_(segment.ring, thread) {}
+  Pen& Begin(std::string_view name, Word ticks, Word token) {
+    if (writer_.Reserve(name.size()))
+      writer_.Put(RecordKind::kBegin, writer_.Text(name) | kNoText << 16 | kIsAnnotation << 32,
+                  ticks, token);
+    return *this;
+  }
+  Pen& End(Word ticks, Word token) { return Put(RecordKind::kEnd, token, ticks); }
+  Pen& Step(Word number, Word ticks) { return Put(RecordKind::kStep, number, ticks); }
+  [[nodiscard]] Word Now() const { return writer_.Now(); }
+
+ private:
+  Pen& Put(RecordKind kind, Word first, Word ticks) {
+    if (writer_.Reserve()) writer_.Put(kind, first, ticks);
+    return *this;
+  }
+  RingWriter writer_;
+};
+
+Snapshot All(const TestSegment& segment) {
+  return TakeSnapshot(segment.header, segment.chunks, 0, ~Word{0});
+}
+
+std::string Json(const TestSegment& segment, const StepRange& steps = {}) {
+  std::string text;
+  WriteExcerpt({All(segment), TickClock({{0, 0}, {1, 1000}}, 0), steps, 7, "host", 0, 1, 1000},
+               [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
+Strings Spans(const std::string& json) {
+  Strings spans;
+  const nlohmann::json trace = nlohmann::json::parse(json);
+  for (const auto& event : trace["traceEvents"]) {
+    if (event["ph"] == "X")
+      spans.push_back(fmt::format("{} {}+{}{}", event["name"].get<std::string>(),
+                                  event["ts"].get<int>(), event["dur"].get<int>(),
+                                  event["args"].contains("finished") ? " open" : ""));
+  }
+  return spans;
+}
+
+TEST(Recorder, ACallMayEndOnAnotherThreadAndItsTokenComeBack) {
+  TestSegment segment(16);
+  Pen a(segment, 1), b(segment, 2);
+  a.Begin("first \"one\"\xFF", 10, 5).End(40, 5).Begin("open", 50, 6);
+  b.End(20, 5).Begin("second", 30, 5);
+  EXPECT_THAT(Spans(Json(segment)),
+              ElementsAre("first \"one\"\uFFFD 10+10", "second 30+10", "open 50+950 open"));
+}
+
+TEST(Recorder, AWindowHasWholeStepsThatHoldTheirAnnotations) {
+  TestSegment segment(16);
+  Pen pen(segment, 1);
+  for (Word step = 0; step < 4; ++step)
+    pen.Begin("train", 100 * step + 10, 1).Step(step, 100 * step + 80).End(100 * step + 90, 1);
+  EXPECT_THAT(Spans(Json(segment, {1, 2})),
+              ElementsAre("ProfilerStep#1 90+100", "ProfilerStep#2 190+100", "train 110+80",
+                          "train 210+80"));
+}
+
+TEST(Recorder, OldRecordsMakeRoomButAStuckThreadKeepsItsCall) {
+  constexpr Word kCalls = 100'000;
+  TestSegment segment(16);
+  Pen stuck(segment, 1), busy(segment, 2);
+  stuck.Begin("stuck", stuck.Now(), 1);
+  for (Word call = 0; call < kCalls; ++call) busy.Begin("busy", busy.Now(), 2).End(busy.Now(), 2);
+  const Snapshot snapshot = All(segment);
+  const History history = Decode(snapshot);
+  EXPECT_EQ(history.texts[history.calls[0].name], "stuck");
+  EXPECT_EQ(history.calls[0].end, 0);
+  EXPECT_GT(history.calls.size(), 14 * sizeof(Chunk) / 41);
+  EXPECT_NEAR(static_cast<double>(history.calls.size() + snapshot.overwritten / 2), kCalls, 3);
+  EXPECT_THAT(DefectKinds(ReadText(Json(segment, {0, std::nullopt, true}))),
+              testing::Contains("records_overwritten"));
+}
+
+TEST(Recorder, MoreThreadsThanChunksIsACountedLoss) {
+  TestSegment segment(2);
+  Pen a(segment, 1), b(segment, 2), c(segment, 3);
+  for (Pen* pen : {&a, &b, &c}) pen->Begin("call", 10, 1).End(20, 1);
+  EXPECT_EQ(All(segment).dropped, 2);
+  EXPECT_THAT(DefectKinds(ReadText(Json(segment))), testing::Contains("records_dropped"));
+}
+
+TEST(Recorder, ShortLivedThreadsPushOutNoHistory) {
+  TestSegment segment(16);
+  for (std::uint32_t thread = 1; thread <= 2000; ++thread)
+    Pen(segment, thread).Begin("call", 2 * thread, 1).End(2 * thread + 1, 1);
+  const History history = Decode(All(segment));
+  ASSERT_EQ(history.calls.size(), 2000);
+  EXPECT_EQ(history.calls.back().thread, 2000);
+}
+
+TEST(Recorder, DamagedArgumentsAreLeftOut) {
+  EXPECT_EQ(ArgumentMembers(R"({"a": 1})"), R"(,"a": 1)");
+  for (const char* damaged : {"{\"a\"}", "{}",
+                              "\x02"
+                              "float",
+                              "\x07\x7E\x02", "\x63"})
+    EXPECT_EQ(ArgumentMembers(damaged), "") << damaged;
+}
+
+TEST(Recorder, TheScheduleCountsAsPyTorchs) {
+  const Schedule schedule{.skip_first = 10, .wait = 5, .warm_up = 1, .active = 3, .repeat = 2};
+  EXPECT_EQ(schedule.Window(1).value_or(StepRange()).first, 25);
+  EXPECT_EQ(schedule.Window(1).value_or(StepRange()).last, 27);
+  EXPECT_FALSE(schedule.Window(2));
+}
+
+TEST(Recorder, OnlyALargeExcessOverAKnownPaceIsSlow) {
+  Pace pace;
+  EXPECT_FALSE(pace.Add(kSecond, 3));
+  for (int step = 0; step < 8; ++step) pace.Add(kMillisecond, 3);
+  EXPECT_FALSE(pace.Add(50 * kMillisecond, 3));
+  EXPECT_FALSE(pace.Add(kSecond, 0));
+  EXPECT_TRUE(pace.Add(kSecond, 3));
+}
+
+TEST(Hang, OnDevicesTheRankThatAskedForFewestCollectivesIsAbsent) {
+  const auto rank = [](int number, bool arrives) {
+    TraceText text = TraceText()
+                         .Rank(number)
+                         .Range("ProfilerStep#4", 0, 9e6, R"("finished": false)")
+                         .Range("nccl:broadcast", 10, 5);
+    if (arrives) text.Range("nccl:all_reduce", 20, 5);
+    text.Op(arrives ? "aten::item" : "aten::load", 1e6, 8e6, R"("finished": false)");
+    return text.Raw(fmt::format(R"({{"ph": "i", "name": "{}", "pid": 1, "tid": 1, "ts": 9000000}})",
+                                kStalledMark));
+  };
+  EXPECT_THAT(
+      Report("findings", {rank(0, true), rank(1, false), rank(2, true)}, "kind rank message"),
+      ElementsAre("hang 1 Step 4 has not ended after 9.00 s. Ranks 0 and 2 wait in "
+                  "nccl:all_reduce. Rank 1 never arrived. Rank 1 is in aten::load for 8.00 s."));
+}
+
+}  // namespace
+
+}  // namespace stepscope
