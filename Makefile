@@ -10,7 +10,7 @@ INTEGRATION := build/integration
 PACKAGING := build/packaging
 WITH_PYTHON := -DSTEPSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python
 PYTEST := STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest -q
-CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find src include tests bench examples -name '*.cc' -o -name '*.h')
 
 .PHONY: all setup module demo test test-integration test-sanitize lint format docs bench install wheel package clean
 

@@ -3,7 +3,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from bench import daemon, findings, inputs, ranks, reader, viewer
+from bench import daemon, findings, inputs, ranks, reader, recorder, viewer
 from bench.simulator import draw_job, run_job
 
 
@@ -17,7 +17,9 @@ def simulated_trace(folder: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 -m bench")
     parser.add_argument("program", type=Path)
-    parser.add_argument("--only", choices=("reader", "viewer", "ranks", "findings", "daemon"))
+    parser.add_argument(
+        "--only", choices=("reader", "viewer", "ranks", "findings", "daemon", "recorder")
+    )
     parser.add_argument("--torch", type=Path, default=Path("build/torch-newest/bin/python"))
     parser.add_argument("--trace", type=Path, help="the trace to grow; plain or gzip")
     parser.add_argument("--peers", type=Path, help="a Python that has bench/requirements.txt")
@@ -44,6 +46,8 @@ def main() -> None:
             ranks.across_ranks(args.program, folder, args.rounds)
         if args.only in (None, "daemon"):
             daemon.measure(args.program, args.torch, folder)
+        if args.only in (None, "recorder"):
+            recorder.measure(args.program, args.torch, folder)
     if args.only in (None, "findings"):
         findings.score(args.program, args.jobs, args.first_seed)
 

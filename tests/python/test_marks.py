@@ -15,7 +15,7 @@ stepscope.dump()
 
 def test_marks_reach_the_recorder(private_host, tmp_path):
     Program().run("record", "--output", tmp_path, "--port", 0, "--", sys.executable, "-c", JOB)
-    ops = package.open(tmp_path / "dump-step4").table("ops")
+    ops = Program().report("ops", tmp_path / "dump-step4")
     assert {(op["name"], op["calls"]) for op in ops} >= {("outer é", 4), ("inner", 4)}
 
 

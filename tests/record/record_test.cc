@@ -133,6 +133,18 @@ TEST(Recorder, OnlyALargeExcessOverAKnownPaceIsSlow) {
   EXPECT_TRUE(pace.Add(kSecond, 3));
 }
 
+TEST(Hang, AKillThatEndsItIsNoCrash) {
+  TraceText text = TraceText().Range("ProfilerStep#4", 0, 9e6, R"("finished": false)");
+  const auto mark = [&](std::string_view name) {
+    text.Raw(
+        fmt::format(R"({{"ph": "i", "name": "{}", "pid": 1, "tid": 1, "ts": 9000000}})", name));
+  };
+  mark(kDiedMark);
+  EXPECT_THAT(Report("findings", {text}, "kind"), ElementsAre("crash"));
+  mark(kStalledMark);
+  EXPECT_THAT(Report("findings", {text}, "kind"), ElementsAre("hang"));
+}
+
 TEST(Hang, OnDevicesTheRankThatAskedForFewestCollectivesIsAbsent) {
   const auto rank = [](int number, bool arrives) {
     TraceText text = TraceText()

@@ -14,6 +14,7 @@ std::optional<Finding> FindCrash(const Run& run) {
         digest.steps.empty())
       continue;
     const Standstill& at = *digest.standstill;
+    if (at.is_stalled) continue;  // Then someone put an end to a hang.
     const Nanos time = run.Aligned(digest, at.time);
     if (++count > 1 && time >= earliest) continue;
     earliest = time;

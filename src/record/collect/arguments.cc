@@ -58,31 +58,30 @@ class InputsReader {
     AppendJsonString(values_.emplace_back(), value);
   }
 
+  char Tag() {
+    const std::string_view tag = Take(1);
+    return tag.empty() ? char{0} : tag[0];
+  }
+
+  std::string Scalar(char tag) {
+    if (tag == kIntegerInput) return std::to_string(Number());
+    if (tag == kBoolInput) return Number() != 0 ? "True" : "False";
+    is_sound_ = is_sound_ && (tag == kRealInput || tag == kOtherInput);
+    if (tag != kRealInput) return "";
+    double value = 0;
+    Take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+    return fmt::format("{}", value);
+  }
+
   void ReadInput() {
-    switch (Take(1)[0]) {
-      case kOtherInput:
-        return Add("", "[]", "");
-      case kTensorInput: {
-        const std::string_view type = Take(rest_.find('\0'));
-        Take(1);
-        return Add(type, Numbers(), "");
-      }
-      case kTensorListInput:
-        return Add("TensorList", List([this] { return Numbers(); }), "");
-      case kIntegerInput:
-        return Add("Scalar", "[]", std::to_string(Number()));
-      case kBoolInput:
-        return Add("Scalar", "[]", Number() != 0 ? "True" : "False");
-      case kRealInput: {
-        double value = 0;
-        Take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-        return Add("Scalar", "[]", fmt::format("{:#}", value));
-      }
-      case kIntegerListInput:
-        return Add("ScalarList", "[]", Numbers());
-      default:
-        is_sound_ = false;
-    }
+    const char tag = Tag();
+    if (tag == kTensorListInput) return Add("TensorList", List([this] { return Numbers(); }), "");
+    if (tag == kScalarListInput)
+      return Add("ScalarList", "[]", List([this] { return Scalar(Tag()); }));
+    if (tag != kTensorInput) return Add(tag == kOtherInput ? "" : "Scalar", "[]", Scalar(tag));
+    const std::string_view type = Take(rest_.find('\0'));
+    Take(1);
+    Add(type, Numbers(), "");
   }
 
   std::string_view rest_;

@@ -152,7 +152,7 @@ void Collector::Retire(std::vector<const RecordedProcess*> processes) {
     overwritten += batch.excerpts.back().snapshot.overwritten;
   }
   batch.reason = overwritten == 0
-                     ? "All history fitted."
+                     ? "The buffer held the whole run."
                      : fmt::format("{} made room for the latest; --buffer keeps more.",
                                    Counted(static_cast<std::int64_t>(overwritten), "older record"));
   if (!batch.excerpts.empty() && options_.schedule.active > 0)

@@ -79,8 +79,8 @@ enum ArgumentTag : char {
   kTensorListInput,  // A count, and for each the number of dimensions and the sizes.
   kIntegerInput,
   kBoolInput,
-  kRealInput,         // Eight bytes.
-  kIntegerListInput,  // A count, and each.
+  kRealInput,        // Eight bytes.
+  kScalarListInput,  // A count, and each as one of the three above.
 };
 
 }  // namespace stepscope

@@ -34,29 +34,34 @@ void AddSizes(std::string& out, const at::Tensor& tensor) {
   for (const std::int64_t size : sizes) AddNumber(out, size);
 }
 
-void AddInput(std::string& out, const c10::IValue& input) {
-  if (input.isTensor() && input.toTensor().defined()) {
-    out += kTensorInput;
-    out += input.toTensor().dtype().name();
-    out += '\0';
-    AddSizes(out, input.toTensor());
-  } else if (input.isInt() || input.isBool()) {
+void AddScalar(std::string& out, const c10::IValue& input) {
+  if (input.isInt() || input.isBool()) {
     out += input.isInt() ? kIntegerInput : kBoolInput;
     AddNumber(out, input.isInt() ? input.toInt() : input.toBool());
   } else if (input.isDouble()) {
     const double value = input.toDouble();
     out += kRealInput;
     out.append(reinterpret_cast<const char*>(&value), sizeof value);
-  } else if (input.isList() && input.toListRef().size() <= kMostListed &&
-             (input.isTensorList() || input.isIntList())) {
-    out += input.isTensorList() ? kTensorListInput : kIntegerListInput;
-    AddNumber(out, static_cast<std::int64_t>(input.toListRef().size()));
-    for (const c10::IValue& item : input.toListRef())
-      item.isTensor() ? AddSizes(out, item.toTensor())
-                      : AddNumber(out, item.isInt() ? item.toInt() : -1);
   } else {
     out += kOtherInput;
   }
+}
+
+void AddInput(std::string& out, const c10::IValue& input) {
+  if (input.isTensor() && input.toTensor().defined()) {
+    out += kTensorInput;
+    out += input.toTensor().dtype().name();
+    out += '\0';
+    return AddSizes(out, input.toTensor());
+  }
+  if (!input.isList() || input.toListRef().size() > kMostListed) return AddScalar(out, input);
+  const auto items = input.toListRef();
+  const bool has_tensors = input.isTensorList();
+  if (!has_tensors && !items.empty() && !items[0].isScalar()) return AddScalar(out, input);
+  out += has_tensors ? kTensorListInput : kScalarListInput;
+  AddNumber(out, static_cast<std::int64_t>(items.size()));
+  for (const c10::IValue& item : items)
+    has_tensors ? AddSizes(out, item.toTensor()) : AddScalar(out, item);
 }
 
 // NCCL and its kin describe a collective beside the call, so this needs no inputs.
