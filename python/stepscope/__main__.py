@@ -21,7 +21,9 @@ def main(arguments: list[str]) -> int:
             _needs_python(word) or word in ("-h", "--help") for word in arguments
         ):
             return _summarize(_parser().parse_args(arguments[1:]))
-        if any(map(_needs_python, arguments)):
+        # A URL there is a collector's, or the job's own business.
+        runs_a_job = arguments[:1] in (["daemon"], ["record"])
+        if not runs_a_job and any(map(_needs_python, arguments)):
             raise _core.UsageError(
                 "Only summary takes URLs and --cluster. For the rest, use stepscope.open in Python."
             )

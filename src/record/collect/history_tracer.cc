@@ -18,7 +18,8 @@ HostReport HistoryTracer::Reserve(const std::string& id, const Reservation& rese
   std::erase_if(report.processes,
                 [&](const JobProcess& process) { return !IsChosen(process, reservation.choice); });
   const std::lock_guard lock(mutex_);
-  if (captures_.size() >= kMostCaptures) captures_.erase(captures_.begin());
+  if (!captures_.contains(id) && captures_.size() >= kMostCaptures)
+    captures_.erase(captures_.begin());
   captures_[id] = {report, static_cast<Word>(std::max<std::int64_t>(0, reservation.options.steps))};
   return report;
 }

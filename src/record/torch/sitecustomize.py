@@ -19,7 +19,9 @@ class TorchWatcher:
         if name != "torch":
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        found = (finder.find_spec(name, path, target) for finder in later)
+        # Before Python 3.12, a finder may have only find_module.
+        modern = (finder for finder in later if hasattr(finder, "find_spec"))
+        found = (finder.find_spec(name, path, target) for finder in modern)
         spec = next(filter(None, found), None)
         if spec is None or spec.loader is None:
             return spec
