@@ -70,6 +70,7 @@ stepscope_layer(cli stepscope_export CLI11::CLI11)
 add_executable(stepscope src/main.cc)
 target_link_libraries(stepscope PRIVATE stepscope_cli system::runtime)
 
+include(cmake/Completion.cmake)
 if(STEPSCOPE_JOBS)
   include(cmake/Jobs.cmake)
   include(cmake/Record.cmake)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <set>
 #include <utility>
 
@@ -79,8 +80,15 @@ std::string DescribeLosses(const Loaded& loaded, const Query& query) {
   return fmt::format("{}: {}{}", partial[0]->file, partial[0]->defects[0].message, others);
 }
 
+bool FirstHoldsTheRest(std::span<const Run> runs) {
+  return std::ranges::all_of(runs, [&](const Run& run) {
+    const auto below = std::filesystem::path(run.name).lexically_relative(runs[0].name);
+    return !below.empty() && *below.begin() != "..";
+  });
+}
+
 const Run& OnlyRun(const Loaded& loaded) {
-  if (loaded.runs.size() > 1)
+  if (!FirstHoldsTheRest(loaded.runs))
     throw Error(
         fmt::format("There are {} runs where one is needed. Name the folder of one, such as {}.",
                     loaded.runs.size(), loaded.runs[0].name));
@@ -130,7 +138,7 @@ void CheckLoaded(const Loaded& loaded, const std::vector<std::string>& paths, co
     throw Error(
         fmt::format("{} holds no PyTorch trace. {}", Join(paths, ", "),
                     loaded.warnings.empty()
-                        ? "Pass the folder that torch.profiler wrote to, or one of its files."
+                        ? "Pass the folder that `stepscope record` or torch.profiler wrote to."
                         : Join(loaded.warnings, " ")));
   }
   CheckSomethingIsChosen(loaded.runs, query);

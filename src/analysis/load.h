@@ -23,7 +23,9 @@ struct Loaded {
 
 // A warning about the chosen traces that lost events or links. Empty if none did.
 [[nodiscard]] std::string DescribeLosses(const Loaded& loaded, const Query& query);
-// Throws Error if there are several.
+// Whether the others are in sub-folders of the first run, as the recorder's slow steps are.
+[[nodiscard]] bool FirstHoldsTheRest(std::span<const Run> runs);
+// The first run. Throws Error unless it holds the rest.
 [[nodiscard]] const Run& OnlyRun(const Loaded& loaded);
 
 // The stages of Load, for those that get their traces or digests another way.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/catalogue.h"
+#include "analysis/load.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "table/write.h"
@@ -72,9 +73,10 @@ class Summary {
     if (JobNumber("devices") == 0) {
       facts.emplace_back("no GPU work");
     } else {
-      facts.push_back(job_.At(0, "device_name").is_null()
-                          ? Counted(JobNumber("devices"), "GPU")
-                          : fmt::format("{} × {}", JobNumber("devices"), JobText("device_name")));
+      facts.push_back(
+          job_.At(0, "device_name").is_null()
+              ? Counted(JobNumber("devices"), "GPU")
+              : fmt::format("{} × {}", FormatCount(JobNumber("devices")), JobText("device_name")));
     }
     facts.push_back(Counted(JobNumber("files"), "trace"));
     text_ += terminal_.Styled(Style::kBold, Shorten(Printable(run_.name), width_, 0.2)) + '\n' +
@@ -248,8 +250,11 @@ std::vector<const TableSpec*> SummaryTables() {
 
 std::string Summarize(std::span<const Run> runs, const Query& query, const Terminal& terminal) {
   if (runs.size() == 1) return Summary(runs[0], query, terminal).Text();
-  std::string text = fmt::format("Found {}. Pass one of these folders for its summary.\n\n",
-                                 Counted(std::ssize(runs), "run"));
+  // No folder would name that run alone.
+  const bool shows_first = FirstHoldsTheRest(runs) && !StepsForMeans(runs[0], query).empty();
+  std::string text = shows_first ? Summary(runs[0], query, terminal).Text() + '\n' : "";
+  text += fmt::format("Found {}. Pass one of these folders for its summary.\n\n",
+                      Counted(std::ssize(runs), "run"));
   WriteText(BuildTable(FindTable("runs"), runs, query), terminal,
             [&](std::string_view piece) { text += piece; });
   return text;

@@ -60,10 +60,12 @@ inline constexpr std::string_view kNoDeviceWork =
     "No device work was recorded. For a GPU job, add ProfilerActivity.CUDA or XPU to the "
     "profiler's activities.";
 inline constexpr std::string_view kNoMemoryEvents =
-    "No allocations were recorded. Pass profile_memory=True to torch.profiler.";
-inline constexpr std::string_view kNoShapes =
-    "No operator has both recorded shapes and a work model. Pass record_shapes=True to "
+    "No allocations were recorded. Pass --memory to `stepscope record`, or profile_memory=True to "
     "torch.profiler.";
+inline constexpr std::string_view kNoShapes =
+    "No operator has both recorded shapes and a work model. Pass --shapes to `stepscope record`, "
+    "or "
+    "record_shapes=True to torch.profiler.";
 
 enum class Rows : std::uint8_t {
   kPerFile,  // Each file's rows, behind columns for run, rank and window.

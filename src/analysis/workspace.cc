@@ -70,6 +70,23 @@ void Workspace::Refresh(Progress* progress) {
                 }
               });
 
+  // A log that grows beside the traces must not make the viewer start over.
+  const auto matters = [](const Outcome& outcome) {
+    return outcome.digest || !outcome.failure.empty();
+  };
+  bool has_news = std::ranges::any_of(fresh, matters) || snapshot()->version == 0;
+  std::set<std::string> unchanged;
+  for (const Candidate& file : found) unchanged.insert(NameOf(file));
+  for (const Candidate& file : changed) unchanged.erase(NameOf(file));
+  for (const auto& [name, file] : files_)
+    has_news = has_news || (matters(file.outcome) && !unchanged.contains(name));
+  if (!has_news) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(files_, [&](const auto& entry) { return !unchanged.contains(entry.first); });
+    for (const Candidate& file : changed) files_[NameOf(file)] = {file, {}};
+    return;
+  }
+
   std::map<std::string, File> files;
   for (std::size_t index = 0; index < changed.size(); ++index)
     files[NameOf(changed[index])] = {changed[index], std::move(fresh[index])};

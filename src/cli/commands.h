@@ -39,7 +39,7 @@ struct DiffFlags {
 struct ViewFlags {
   int port = 0;  // Any free one.
   bool no_browser = false;
-  std::optional<std::size_t> memory_mb;
+  std::optional<std::size_t> cache_mb;
 };
 
 struct ExportFlags {

@@ -1,12 +1,16 @@
 #include "cli/program.h"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <climits>
 #include <new>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/console.h"
 #ifdef STEPSCOPE_JOBS
 #include "cli/jobs/flags.h"
@@ -33,7 +37,7 @@ void AddOpeningFlags(CLI::App& command, ReadingFlags& flags) {
 
 void AddChoosingFlags(CLI::App& command, ReadingFlags& flags) {
   command.add_option("--rank", flags.ranks, "Only these ranks, as in 0,3,8-11")->type_name("LIST");
-  command.add_option("--step", flags.steps, "Only these steps, likewise")->type_name("LIST");
+  command.add_option("--step", flags.steps, "Only these steps, as in 5-9")->type_name("LIST");
   command.add_flag("--strict", flags.strict, "Exit with 3 if a trace lost events or links");
   AddOpeningFlags(command, flags);
 }
@@ -53,8 +57,8 @@ void AddViewFlags(CLI::App& command, ViewFlags& flags) {
       ->type_name("N");
   command.add_flag("--no-browser", flags.no_browser, "Only print the address");
   command
-      .add_option("--memory", flags.memory_mb,
-                  "For traces kept open. Default: a quarter of the machine's")
+      .add_option("--cache", flags.cache_mb,
+                  "Memory for open traces. Default: a quarter of the machine's")
       ->check(CLI::Range(0, INT_MAX).description(""))
       ->type_name("MB");
 }
@@ -89,7 +93,7 @@ void AddDiffFlags(CLI::App& command, DiffFlags& flags) {
   command.add_option("BEFORE", flags.before, "A trace, or a folder with one run")
       ->required()
       ->type_name("");
-  command.add_option("AFTER", flags.after, "Likewise")->required()->type_name("");
+  command.add_option("AFTER", flags.after, "The same, after the change")->required()->type_name("");
   command.add_option("--measure", flags.measure, "Default: device if both runs have device work")
       ->type_name("host|device");
   command
@@ -118,11 +122,44 @@ void AddTableFlags(CLI::App& command, TableFlags& flags, const char* grouping_he
       ->type_name("N");
 }
 
+CommandSyntax SyntaxOf(const CLI::App& command, const std::string& name) {
+  CommandSyntax syntax{name, command.get_description()};
+  for (const CLI::Option* option : command.get_options()) {
+    (option->get_positional() ? syntax.positionals : syntax.flags)
+        .push_back({option->get_name(),
+                    option->get_expected_max() == 0 ? "" : option->get_type_name(),
+                    option->get_description(), option->get_expected_max() > 1});
+  }
+  return syntax;
+}
+
+std::vector<CommandSyntax> SyntaxOfAll(const CLI::App& app) {
+  std::vector<CommandSyntax> commands = {SyntaxOf(app, "")};
+  for (const CLI::App* command : app.get_subcommands({}))
+    commands.push_back(SyntaxOf(*command, command->get_name()));
+  return commands;
+}
+
+std::string Explain(const CLI::App& app, const CLI::ParseError& error,
+                    const std::vector<std::string>& words) {
+  if (const std::vector<CLI::App*> chosen = app.get_subcommands(); !chosen.empty())
+    return fmt::format("{}. See `stepscope {} --help`.", error.what(), chosen[0]->get_name());
+  if (words.empty() || words[0].starts_with('-'))
+    return fmt::format("{}. See `stepscope --help`.", error.what());
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  return fmt::format("There is no command \"{}\". Choose from: {}.", words[0], Join(names, ", "));
+}
+
 ExitCode Dispatch(int argc, char** argv) {
   CLI::App app(
       "Stepscope says where the time of a PyTorch job's steps goes.\n\n"
-      "  stepscope summary ./traces\n"
-      "  stepscope report ops ./traces --group-by shape\n",
+#ifdef STEPSCOPE_JOBS
+      "  stepscope record --output before --shapes -- python train.py\n"
+#endif
+      "  stepscope summary before\n"
+      "  stepscope report ops before --group-by shape\n"
+      "  stepscope diff before after\n",
       "stepscope");
   app.set_version_flag("--version", "stepscope " + std::string(Version()));
   app.require_subcommand(0, 1);
@@ -186,14 +223,29 @@ ExitCode Dispatch(int argc, char** argv) {
   AddRecordFlags(record, record_options);
 #endif
 
+  CLI::App& completion = *app.add_subcommand("completion", "Print a shell's completion script");
+  std::string shell;
+  completion.add_option("SHELL", shell, "As in: source <(stepscope completion bash)")
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""))
+      ->type_name("bash|zsh|fish");
+
+  const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  if (!words.empty() && words[0] == "__complete") {
+    Print(Complete(SyntaxOfAll(app), std::span(words).subspan(1)));
+    return kDone;
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return kDone;
   } catch (const CLI::ParseError& error) {
-    throw UsageError(std::string(error.what()) +
-                     ". Run with --help for the commands and their options.");
+    throw UsageError(Explain(app, error, words));
+  }
+  if (completion.parsed()) {
+    Print(CompletionScript(shell));
+    return kDone;
   }
   if (summary.parsed()) return RunSummary(flags);
   if (report.parsed()) return RunReport(table, flags, table_flags);

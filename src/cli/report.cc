@@ -1,8 +1,27 @@
+#include <fmt/format.h>
+
 #include "analysis/catalogue.h"
 #include "cli/console.h"
 #include "cli/reading.h"
 
 namespace stepscope {
+namespace {
+
+// Text leaves out a column of nulls, so the grouping would seem to have been ignored.
+void WarnOfEmptyGroupings(const TableSpec& spec, const Query& query, const Table& table) {
+  for (const Field& field : spec.fields) {
+    const std::size_t need = field.description.find("Needs ");
+    if (need == std::string_view::npos || !query.GroupsBy(field.grouping)) continue;
+    const std::size_t column = table.IndexOf(field.name);
+    std::size_t row = 0;
+    while (row < table.size() && table.At(row, column).is_null()) ++row;
+    if (row > 0 && row == table.size())
+      Complain("warning",
+               fmt::format("No row has a {}. {}", field.name, field.description.substr(need)));
+  }
+}
+
+}  // namespace
 
 ExitCode RunReport(const std::string& table, const ReadingFlags& flags,
                    const TableFlags& table_flags) {
@@ -19,6 +38,7 @@ ExitCode RunReport(const std::string& table, const ReadingFlags& flags,
   const Loaded loaded = LoadForCommand(flags, query, {&spec, 1});
   if (table != "defects") WarnOfLosses(loaded, query);
   result = BuildTable(*spec, loaded.runs, query);
+  WarnOfEmptyGroupings(*spec, query, result);
   Arrange(result, table_flags);
   if (result.empty() && flags.format == "text") {
     Print(std::string(spec->if_empty.empty() ? "No rows." : spec->if_empty) + '\n');

@@ -51,7 +51,7 @@ void ExplainForwarding(int port) {
 
 ExitCode RunView(const ViewFlags& view_flags, const ReadingFlags& flags) {
   const auto workspace = OpenForCommand(
-      flags, view_flags.memory_mb ? *view_flags.memory_mb * 1'000'000 : Workspace::DefaultBudget());
+      flags, view_flags.cache_mb ? *view_flags.cache_mb * 1'000'000 : Workspace::DefaultBudget());
   const auto snapshot = workspace->snapshot();
   // A folder may yet get its traces.
   if (snapshot->runs.empty() && std::ranges::none_of(flags.paths, [](const std::string& path) {

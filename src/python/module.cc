@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "analysis/catalogue.h"
 #include "analysis/roofline/peaks.h"
 #include "base/error.h"
@@ -25,6 +27,19 @@ nb::str Mended(std::string text) {
 
 namespace {
 
+// The library's messages name the command line's flags.
+std::string WithKeywords(std::string message) {
+  for (const std::string_view flag : {"--force", "--group-by", "--measure", "--output",
+                                      "--peak-gbps", "--peak-tflops", "--port"}) {
+    std::string keyword = fmt::format("`{}{}`", flag.substr(2), flag == "--force" ? "=True" : "");
+    std::ranges::replace(keyword, '-', '_');
+    // The space spares a path that has a flag in its name.
+    if (const std::size_t at = message.rfind(fmt::format(" {}", flag)); at != std::string::npos)
+      message.replace(at + 1, flag.size(), keyword);
+  }
+  return message;
+}
+
 // Messages quote files and traces, whose bytes could be anything.
 template <typename Exception>
 nb::handle BindError(nb::module_& module, const char* name, const char* doc, nb::handle base) {
@@ -36,7 +51,8 @@ nb::handle BindError(nb::module_& module, const char* name, const char* doc, nb:
         try {
           std::rethrow_exception(thrown);
         } catch (const Exception& error) {
-          PyErr_SetObject(static_cast<PyObject*>(raised), Mended(Printable(error.what())).ptr());
+          PyErr_SetObject(static_cast<PyObject*>(raised),
+                          Mended(WithKeywords(Printable(error.what()))).ptr());
         }
       },
       type.ptr());

@@ -125,7 +125,7 @@ Reply Viewer::Answer(std::string_view path, const Parameters& parameters) {
   } catch (const std::bad_alloc&) {
     return ErrorReply(
         500,
-        "Out of memory. Choose fewer ranks or steps, or start the viewer with a lower --memory.");
+        "Out of memory. Choose fewer ranks or steps, or start the viewer with a lower --cache.");
   } catch (const std::exception& error) {
     return ErrorReply(500, error.what());
   }

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from conftest import DATA, ROOT
 
@@ -50,3 +52,16 @@ def test_what_cannot_be_compared_is_refused(stepscope):
     assert (result.returncode, "with_stack" in result.stderr) == (1, True)
     assert stepscope.run("diff", GPU, GPU, "--group-by", "rank").returncode == 2
     assert "Name the folder of one" in stepscope.run("diff", DATA / "recorded", GPU).stderr
+
+
+def test_a_folders_own_traces_come_before_its_sub_folders(stepscope, tmp_path):
+    (tmp_path / "slow-step9").mkdir()
+    shutil.copy(BEFORE, tmp_path)
+    shutil.copy(AFTER, tmp_path / "slow-step9")
+    for path in (tmp_path, "."):
+        assert stepscope.rows("diff", path, AFTER, cwd=tmp_path) == stepscope.rows(
+            "diff", BEFORE, AFTER
+        )
+        summary = stepscope.run("summary", path, cwd=tmp_path).stdout
+        assert "Step time" in summary
+        assert "Found 2 runs" in summary

@@ -49,9 +49,9 @@ def test_a_schedule_gives_windows(stepscope, tmp_path):
 
 
 def test_a_slow_step_and_a_request_are_written(stepscope, tmp_path):
-    stepscope.run(*record(tmp_path, 30, "slow"))
+    assert "already holds" not in stepscope.run(*record(tmp_path, 30, "slow")).stderr
     [folder] = tmp_path.glob("slow-step*")
-    stepscope.run(*record(tmp_path, 30, "dump"))
+    assert "already holds traces" in stepscope.run(*record(tmp_path, 30, "dump")).stderr
     assert 5 in whole_steps(stepscope, folder)
     assert calls(stepscope, next(tmp_path.glob("dump-step*")))["dump"] == 1
 
@@ -103,3 +103,11 @@ def test_another_sitecustomize_still_runs(stepscope, tmp_path, monkeypatch):
     result = stepscope.run(*record(tmp_path)[:-1], sys.executable, "-c", "print('job')")
     assert result.stdout == "theirs\njob\n"
     assert "No process recorded anything" in result.stderr
+
+
+def test_an_old_import_hook_does_not_harm_the_job(stepscope, tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text("")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    hook = "type('Hook', (), {'find_module': lambda *_: None})()"
+    job = f"import sys; sys.meta_path.insert(1, {hook}); import torch; print('job')"
+    assert stepscope.run(*record(tmp_path)[:-1], sys.executable, "-c", job).stdout == "job\n"

@@ -96,7 +96,7 @@ def test_bad_requests_get_a_message():
 
 @pytest.mark.parametrize("memory", ["0", "1000"])
 def test_every_table_equals_the_command_lines(stepscope, memory):
-    with serving(DDP, "--memory", memory) as client:
+    with serving(DDP, "--cache", memory) as client:
         for table in client.api("state")["tables"]:
             wanted = stepscope.report(table["name"], DDP, "--rank", 1, "--step", "5-6")
             for row in wanted:
@@ -127,6 +127,12 @@ def test_traces_are_picked_up_as_they_appear_and_change(tmp_path):
         state = client.api("state")
         assert (state["warnings"], len(state["runs"])) == ([], 1)
         assert client.api("state")["version"] == state["version"]
+        log = tmp_path / "train.log"
+        for change in (lambda: log.write_text("a"), lambda: log.write_text("ab"), log.unlink):
+            change()
+            assert client.api("state")["version"] == state["version"]
+        trace.unlink()
+        assert client.api("state")["runs"] == []
 
 
 def test_standard_input_can_be_viewed():

@@ -88,7 +88,7 @@ def test_exports_are_the_command_lines(program, tmp_path, to):
     for mine, other in zip(ours, theirs.stdout.splitlines(), strict=True):
         with open(mine, "rb") as first, open(other, "rb") as second:
             assert first.read() == second.read()
-    with pytest.raises(stepscope.Error, match="force"):
+    with pytest.raises(stepscope.Error, match="replace it with `force=True`"):
         traces.export(to, tmp_path / "ours", rank=1)
     assert traces.export(to, tmp_path / "ours", rank=1, force=True) == ours
 
@@ -148,6 +148,7 @@ def test_failures_are_errors(lossy):
         (lambda traces: traces.view(port=70000), "70000"),
         (lambda traces: stepscope.diff(traces, traces, measure="both"), "host or device"),
         (lambda _: stepscope.open(), "no path"),
+        (lambda _: stepscope.open(BASE, gpu="abacus"), "`peak_tflops` and `peak_gbps`"),
         (lambda _: stepscope.open(BASE, threads=0), "threads is 0"),
         (lambda _: stepscope.open(BASE, "memory://run"), "mixed"),
     ],
@@ -166,7 +167,15 @@ def test_a_files_name_need_not_be_utf8(tmp_path):
     assert len(stepscope.open(written).table("traces")) == 1
 
 
-@pytest.mark.parametrize("arguments", [["report", "steps", BASE], ["report", "opz"], ["--version"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["report", "steps", BASE],
+        ["report", "opz"],
+        ["--version"],
+        ["record", "--", "job", "s3://data"],
+    ],
+)
 def test_the_module_runs_the_program(program, arguments):
     ours, theirs = run_module(*arguments), program.run(*arguments)
     assert (ours.returncode, ours.stdout) == (theirs.returncode, theirs.stdout)

@@ -90,7 +90,7 @@ TEST(Sequences, AreCountedByOutermostOperator) {
         .Kernel("a", at + 2, at + 30, 1)
         .Kernel("b", at + 8, at + 32, 2)
         .Kernel("b", at + 10, at + 35, 2);
-  EXPECT_THAT(Report("sequences", {text}, "op calls device_ns kernels"),
+  EXPECT_THAT(Report("sequences", {text}, "op calls device_ns names"),
               ElementsAre("outer 2 10 a; b ×2"));
 }
 

@@ -66,7 +66,7 @@ void RequireEntries(bool has_entries, const Run& run, const Query& query,
   throw Error(fmt::format(
       "{} has no {} to compare. {}", run.name,
       query.GroupsBy("module") ? "modules" : fmt::format("{} time in its steps", measure),
-      query.GroupsBy("module") ? "Record both runs with with_stack=True."
+      query.GroupsBy("module") ? "Trace both runs with with_stack=True or `capture --stacks`."
                                : "Choose another --group-by or --measure."));
 }
 
@@ -112,8 +112,10 @@ std::vector<Column> ComparisonColumns() {
 
 void CheckComparison(const Query& query, std::string_view measure) {
   if (query.group_by.size() > 1 ||
-      (!query.group_by.empty() && !IsAnyOf(query.group_by[0], {"op", "shape", "kernel", "module"})))
-    throw UsageError("Runs can be compared by one of: op, shape, kernel, module.");
+      (!query.group_by.empty() && std::ranges::count(kComparisonGroupings, query.group_by[0]) == 0))
+    throw UsageError(
+        fmt::format("Runs can be compared by one of: {}.",
+                    Join({kComparisonGroupings.begin(), kComparisonGroupings.end()}, ", ")));
   if (!IsAnyOf(measure, {"", "host", "device"})) throw UsageError("The measure is host or device.");
 }
 

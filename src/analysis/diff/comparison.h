@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include <string>
 
 #include "analysis/diff/step_totals.h"
@@ -27,6 +29,9 @@ struct Comparison {
 };
 
 [[nodiscard]] std::vector<Column> ComparisonColumns();
+
+inline constexpr std::array<std::string_view, 4> kComparisonGroupings = {"op", "shape", "kernel",
+                                                                         "module"};
 
 // Throws UsageError unless the query has at most one grouping, and one that a comparison has.
 void CheckComparison(const Query& query, std::string_view measure);

@@ -11,7 +11,7 @@ namespace {
 std::string AdviceFor(std::string_view op) {
   if (ContainsAny(op, {"Malloc", "Free"}))
     return "Remove calls to torch.cuda.empty_cache(). If there are none, the allocator is short of "
-           "memory: record with profile_memory=True.";
+           "memory: look with `record --memory` or profile_memory=True.";
   if (ContainsAny(op, {"Synchronize"}))
     return "Remove the explicit synchronize() from the loop. To time work, use CUDA events and "
            "read them later.";

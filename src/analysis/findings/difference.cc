@@ -95,8 +95,8 @@ Difference ExplainDifference(std::span<const StepRef> slow, std::span<const Step
                                                                     : call.time),
                       place.Text()),
           place == Place()
-              ? "Record with with_stack=True to see the function. Logging, checkpoints and garbage "
-                "collection are the usual causes."
+              ? "Trace with with_stack=True or `capture --stacks` to see the function. Logging, "
+                "checkpoints and garbage collection are the usual causes."
               : "Take that work out of the step, make it asynchronous, or share it evenly."};
 }
 

@@ -26,15 +26,17 @@ std::optional<Symptom> ObserveLaunchBound(const Facts& facts) {
   const std::int64_t kernels = PerSteadyStep(facts, std::ssize(durations));
   const std::string_view overhead =
       trace.info.Count(Kind::kPythonCall) > 0
-          ? " Recording Python stacks slows the host, so confirm this without with_stack."
+          ? " Recording Python stacks slows the host, so confirm this without them."
           : "";
   if (idle.long_gaps.total() > idle.short_gaps.total()) {
     return lost.Describe(
         "The GPU waits for the host",
         fmt::format("Most of that is long pauses, in {}.", idle.long_gaps.NameWorst()),
-        fmt::format("Shorten that host work, or move it to another thread or process.{}",
-                    overhead.empty() ? " Record with with_stack=True to see the Python function."
-                                     : overhead));
+        fmt::format(
+            "Shorten that host work, or move it to another thread or process.{}",
+            overhead.empty()
+                ? " Trace with with_stack=True or `capture --stacks` to see the Python function."
+                : overhead));
   }
   if (kernels < kFewestKernels) return std::nullopt;
   const bool uses_graphs = in_graphs * 2 > std::ssize(durations);

@@ -53,7 +53,7 @@ TableSpec IdleTable() {
                "sync, the one that blocked."},
               Field("line", Unit::kText,
                     "The Python function outside PyTorch with most of that time. Needs "
-                    "with_stack=True.")
+                    "with_stack=True or `capture --stacks`.")
                   .Heaviest("total_ns")
                   .By("line"),
               {"gaps", Unit::kCount, "The gaps that it has a part in.", Merge::kSum},

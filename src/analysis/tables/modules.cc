@@ -57,8 +57,8 @@ TableSpec ModulesTable() {
           },
       .order = {"device_total_ns", "host_total_ns"},
       .if_empty =
-          "No modules were recorded. Pass with_stack=True to torch.profiler; compiled modules do "
-          "not appear.",
+          "No modules were recorded. Pass --stacks to `stepscope capture`, or with_stack=True to "
+          "torch.profiler; compiled modules do not appear.",
       .gather = Gather,
   };
 }

@@ -100,11 +100,12 @@ TableSpec OpsTable() {
                     Merge::kCommon)
                   .Detail(),
               Field("shape", Unit::kText,
-                    "Only when grouped by shape: the inputs' dimensions. Needs record_shapes=True.")
+                    "Only when grouped by shape: the inputs' dimensions. Needs `record --shapes` "
+                    "or record_shapes=True.")
                   .By("shape"),
               Field("stack", Unit::kPath,
                     "Only when grouped by stack: the Python frames, outermost first, joined by "
-                    "semicolons. Needs with_stack=True.")
+                    "semicolons. Needs with_stack=True or `capture --stacks`.")
                   .By("stack"),
               {"calls", Unit::kCount,
                "A call whose only child has the same name counts as one with it.", Merge::kSum},

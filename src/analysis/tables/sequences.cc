@@ -69,7 +69,7 @@ TableSpec SequencesTable() {
               {"calls", Unit::kCount, "How often it occurs.", Merge::kSum},
               {"device_ns", Unit::kDuration, "Their summed durations.", Merge::kSum},
               {"host_ns", Unit::kDuration, "The operator's summed durations.", Merge::kSum},
-              {"kernels", Unit::kProse, "Their short names, in order."},
+              {"names", Unit::kProse, "Their short names, in order."},
           },
       .order = {"calls", "device_ns"},
       .if_empty = "No operator launches more than one device event in these traces.",

@@ -71,7 +71,9 @@ TableSpec StacksTable() {
                   .Detail(),
           },
       .order = {"host_self_ns"},
-      .if_empty = "No Python calls were recorded. Pass with_stack=True to torch.profiler.",
+      .if_empty =
+          "No Python calls were recorded. Pass --stacks to `stepscope capture`, or with_stack=True "
+          "to torch.profiler.",
       .gather = Gather,
   };
 }

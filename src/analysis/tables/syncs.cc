@@ -44,7 +44,8 @@ TableSpec SyncsTable() {
           {
               {"name", Unit::kText, "The runtime call: a synchronize or a blocking copy."},
               {"op", Unit::kText, "The outermost operator around it."},
-              {"line", Unit::kText, "The Python function outside PyTorch. Needs with_stack=True."},
+              {"line", Unit::kText,
+               "The Python function outside PyTorch. Needs with_stack=True or `capture --stacks`."},
               {"calls", Unit::kCount, "How often.", Merge::kSum},
               {"blocked_ns", Unit::kDuration,
                "The host's time in the call. Harmless while the GPU is busy.", Merge::kSum},

@@ -65,6 +65,7 @@ inline void AddDaemonFlags(CLI::App& command, DaemonFlags& flags) {
   command.add_option("--dyno-folder", options.dyno_folder, "Let dyno name files in this folder")
       ->type_name("DIR")
       ->needs(dyno);
+  command.footer("With a COMMAND, the exit code is the job's.");
 }
 
 inline void AddCaptureFlags(CLI::App& command, CaptureFlags& flags) {
@@ -95,7 +96,7 @@ inline void AddCaptureFlags(CLI::App& command, CaptureFlags& flags) {
   command.add_option("--kineto", options.settings, "A raw setting; may be repeated")
       ->allow_extra_args(false)
       ->type_name("KEY=VALUE");
-  AddDuration(command, "--warm-up", options.warm_up,
+  AddDuration(command, "--warm-up-time", options.warm_up,
               "Whole seconds, traced and discarded. Default: 1s");
   AddDuration(command, "--timeout", flags.request.timeout,
               "For the queue, and for late traces. Default: 2m");
@@ -112,7 +113,8 @@ inline void AddCaptureFlags(CLI::App& command, CaptureFlags& flags) {
 inline void AddRecordFlags(CLI::App& command, RecordOptions& options) {
   CollectorOptions& collector = options.collector;
   command.add_option("COMMAND", options.command, "After --, the job")->required()->type_name("");
-  command.add_option("--output", collector.folder, "The folder for the traces")
+  command
+      .add_option("--output", collector.folder, "The folder for the traces; a new one for each run")
       ->required()
       ->type_name("DIR");
   command.add_flag("--shapes", options.shapes, "Record operators' input shapes");
@@ -141,9 +143,12 @@ inline void AddRecordFlags(CLI::App& command, RecordOptions& options) {
                 "Write windows of this many steps, as torch.profiler.schedule does", 1);
   add_steps("--skip-first", schedule.skip_first, "Steps before the first cycle", 0)->needs(active);
   add_steps("--wait", schedule.wait, "Steps before each window", 0)->needs(active);
-  add_steps("--warm-up", schedule.warm_up, "More such steps", 0)->needs(active);
+  add_steps("--warm-up", schedule.warm_up, "Further steps before each window", 0)->needs(active);
   add_steps("--repeat", schedule.repeat, "How many windows. Default: no end", 0)->needs(active);
   AddApiFlags(command, options.api);
+  command.footer(
+      "For Python stacks, run the job under `stepscope daemon` and use `capture --stacks`.\n"
+      "The exit code is the job's.");
 }
 
 }  // namespace stepscope

@@ -1,11 +1,33 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/jobs/commands.h"
+#include "read/find_files.h"
 
 namespace stepscope {
+namespace {
+
+// Only a warning, since a job that is started again, or on several hosts, may mean it.
+void WarnOfEarlierTraces(const std::string& folder) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (Candidate{entry->path()}.IsNamedLikeTrace())
+      return Complain("warning",
+                      fmt::format("{} already holds traces, and will be read as one run with the "
+                                  "new ones. To compare two runs, give each its own --output.",
+                                  folder));
+  }
+}
+
+}  // namespace
 
 ExitCode RunRecord(const RecordOptions& options) {
+  WarnOfEarlierTraces(options.collector.folder);
   const Recorded recorded =
       RecordJob(options, [](const std::string& message) { Complain("record", message); });
   try {

@@ -51,9 +51,9 @@ void CheckOptions(const TraceOptions& options) {
     if (setting.NamesAFile() ||
         StartsWithAny(setting.key, {"PROFILE_START_", "ACTIVITIES_WARMUP_", "ACTIVITIES_DURATION_",
                                     "ACTIVITIES_ITERATIONS"}))
-      throw UsageError(
-          fmt::format("{} is the daemon's to set. Use --output, --duration, --steps and --warm-up.",
-                      setting.key));
+      throw UsageError(fmt::format(
+          "{} is the daemon's to set. Use --output, --duration, --steps and --warm-up-time.",
+          setting.key));
   }
 }
 

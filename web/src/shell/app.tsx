@@ -40,8 +40,8 @@ function NoRun() {
     return stateError.value ? null : <div class="empty waiting">Reading traces…</div>;
   return (
     <Empty title="No traces yet">
-      They will appear here as soon as they are written. Record some with torch.profiler.profile and
-      on_trace_ready=tensorboard_trace_handler(FOLDER).
+      They will appear here as soon as they are written. Record some with stepscope record, or with
+      torch.profiler and on_trace_ready=tensorboard_trace_handler(FOLDER).
     </Empty>
   );
 }
