@@ -122,6 +122,98 @@ void AddTableFlags(CLI::App& command, TableFlags& flags, const char* grouping_he
       ->type_name("N");
 }
 
+struct AllFlags {
+  ReadingFlags reading;
+  TableFlags rows;
+  DiffFlags diff;
+  ViewFlags view;
+  ExportFlags exporting;
+  std::string table;
+  std::string query;
+  std::string shell;
+#ifdef STEPSCOPE_JOBS
+  DaemonFlags daemon;
+  CaptureFlags capture;
+  RecordOptions record;
+#endif
+};
+
+void AddCommands(CLI::App& app, AllFlags& flags) {
+  CLI::App& summary = *app.add_subcommand("summary", "What is slow, and why");
+  AddPaths(summary, flags.reading);
+  AddReadingFlags(summary, flags.reading);
+
+  CLI::App& report = *app.add_subcommand(
+      "report", "One table. Without PATH, its columns; without TABLE, the tables");
+  report.add_option("TABLE", flags.table, "Such as ops, kernels or steps")->type_name("");
+  report.add_option("PATH", flags.reading.paths, kPathHelp)->type_name("");
+  AddReadingFlags(report, flags.reading);
+  AddTableFlags(report, flags.rows, "Split rows further, as in shape,rank");
+  AddPeakFlags(report, flags.reading);
+
+  CLI::App& diff = *app.add_subcommand("diff", "What changed between two runs");
+  AddDiffFlags(diff, flags.diff);
+  AddReadingFlags(diff, flags.reading);
+  AddTableFlags(diff, flags.rows, "Compare by op (the default), shape, kernel or module");
+
+  CLI::App& sql = *app.add_subcommand("sql", "Query the tables with SQLite");
+  sql.add_option("QUERY", flags.query, "One SELECT")->required()->type_name("");
+  AddPaths(sql, flags.reading);
+  AddReadingFlags(sql, flags.reading);
+  AddTableFlags(sql, flags.rows, "Split the tables' rows further, as in shape,rank");
+  AddPeakFlags(sql, flags.reading);
+
+  CLI::App& view = *app.add_subcommand("view", "Explore the traces in a browser");
+  AddPaths(view, flags.reading);
+  AddViewFlags(view, flags.view);
+  AddOpeningFlags(view, flags.reading);
+  AddPeakFlags(view, flags.reading);
+
+  CLI::App& exporting = *app.add_subcommand("export", "Write the traces or a report for others");
+  AddPaths(exporting, flags.reading);
+  AddExportFlags(exporting, flags.exporting);
+  AddChoosingFlags(exporting, flags.reading);
+  AddPeakFlags(exporting, flags.reading);
+
+#ifdef STEPSCOPE_JOBS
+  CLI::App& daemon =
+      *app.add_subcommand("daemon", "Make running jobs traceable, and watch the machine");
+  AddDaemonFlags(daemon, flags.daemon);
+
+  CLI::App& capture = *app.add_subcommand("capture", "Trace a running job, and say what is slow");
+  AddCaptureFlags(capture, flags.capture);
+
+  CLI::App& record = *app.add_subcommand("record", "Run a job with the flight recorder");
+  AddRecordFlags(record, flags.record);
+#endif
+
+  CLI::App& completion = *app.add_subcommand("completion", "Print a shell's completion script");
+  completion.add_option("SHELL", flags.shell, "As in: source <(stepscope completion bash)")
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""))
+      ->type_name("bash|zsh|fish");
+}
+
+ExitCode RunChosen(const CLI::App& app, const AllFlags& flags) {
+  if (app.got_subcommand("completion")) {
+    Print(CompletionScript(flags.shell));
+    return kDone;
+  }
+  if (app.got_subcommand("summary")) return RunSummary(flags.reading);
+  if (app.got_subcommand("report")) return RunReport(flags.table, flags.reading, flags.rows);
+  if (app.got_subcommand("diff")) return RunDiff(flags.diff, flags.reading, flags.rows);
+  if (app.got_subcommand("sql")) return RunSql(flags.query, flags.reading, flags.rows);
+  if (app.got_subcommand("view")) return RunView(flags.view, flags.reading);
+  if (app.got_subcommand("export")) return RunExport(flags.exporting, flags.reading);
+#ifdef STEPSCOPE_JOBS
+  if (app.got_subcommand("daemon")) return RunDaemon(flags.daemon);
+  if (app.got_subcommand("capture")) return RunCapture(flags.capture);
+  if (app.got_subcommand("record")) return RunRecord(flags.record);
+#endif
+  std::cerr << app.help();
+  return kWrongUsage;
+}
+
 CommandSyntax SyntaxOf(const CLI::App& command, const std::string& name) {
   CommandSyntax syntax{name, command.get_description()};
   for (const CLI::Option* option : command.get_options()) {
@@ -164,71 +256,8 @@ ExitCode Dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "stepscope " + std::string(Version()));
   app.require_subcommand(0, 1);
   app.footer("Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a gate tripped.");
-  ReadingFlags flags;
-  TableFlags table_flags;
-
-  CLI::App& summary = *app.add_subcommand("summary", "What is slow, and why");
-  AddPaths(summary, flags);
-  AddReadingFlags(summary, flags);
-
-  CLI::App& report = *app.add_subcommand(
-      "report", "One table. Without PATH, its columns; without TABLE, the tables");
-  std::string table;
-  report.add_option("TABLE", table, "Such as ops, kernels or steps")->type_name("");
-  report.add_option("PATH", flags.paths, kPathHelp)->type_name("");
-  AddReadingFlags(report, flags);
-  AddTableFlags(report, table_flags, "Split rows further, as in shape,rank");
-  AddPeakFlags(report, flags);
-
-  CLI::App& diff = *app.add_subcommand("diff", "What changed between two runs");
-  DiffFlags diff_flags;
-  AddDiffFlags(diff, diff_flags);
-  AddReadingFlags(diff, flags);
-  AddTableFlags(diff, table_flags, "Compare by op (the default), shape, kernel or module");
-
-  CLI::App& sql = *app.add_subcommand("sql", "Query the tables with SQLite");
-  std::string text;
-  sql.add_option("QUERY", text, "One SELECT")->required()->type_name("");
-  AddPaths(sql, flags);
-  AddReadingFlags(sql, flags);
-  AddTableFlags(sql, table_flags, "Split the tables' rows further, as in shape,rank");
-  AddPeakFlags(sql, flags);
-
-  CLI::App& view = *app.add_subcommand("view", "Explore the traces in a browser");
-  ViewFlags view_flags;
-  AddPaths(view, flags);
-  AddViewFlags(view, view_flags);
-  AddOpeningFlags(view, flags);
-  AddPeakFlags(view, flags);
-
-  CLI::App& exporting = *app.add_subcommand("export", "Write the traces or a report for others");
-  ExportFlags export_flags;
-  AddPaths(exporting, flags);
-  AddExportFlags(exporting, export_flags);
-  AddChoosingFlags(exporting, flags);
-  AddPeakFlags(exporting, flags);
-
-#ifdef STEPSCOPE_JOBS
-  CLI::App& daemon =
-      *app.add_subcommand("daemon", "Make running jobs traceable, and watch the machine");
-  DaemonFlags daemon_flags;
-  AddDaemonFlags(daemon, daemon_flags);
-
-  CLI::App& capture = *app.add_subcommand("capture", "Trace a running job, and say what is slow");
-  CaptureFlags capture_flags;
-  AddCaptureFlags(capture, capture_flags);
-
-  CLI::App& record = *app.add_subcommand("record", "Run a job with the flight recorder");
-  RecordOptions record_options;
-  AddRecordFlags(record, record_options);
-#endif
-
-  CLI::App& completion = *app.add_subcommand("completion", "Print a shell's completion script");
-  std::string shell;
-  completion.add_option("SHELL", shell, "As in: source <(stepscope completion bash)")
-      ->required()
-      ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""))
-      ->type_name("bash|zsh|fish");
+  AllFlags flags;
+  AddCommands(app, flags);
 
   const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
   if (!words.empty() && words[0] == "__complete") {
@@ -243,23 +272,7 @@ ExitCode Dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(Explain(app, error, words));
   }
-  if (completion.parsed()) {
-    Print(CompletionScript(shell));
-    return kDone;
-  }
-  if (summary.parsed()) return RunSummary(flags);
-  if (report.parsed()) return RunReport(table, flags, table_flags);
-  if (diff.parsed()) return RunDiff(diff_flags, flags, table_flags);
-  if (sql.parsed()) return RunSql(text, flags, table_flags);
-  if (view.parsed()) return RunView(view_flags, flags);
-  if (exporting.parsed()) return RunExport(export_flags, flags);
-#ifdef STEPSCOPE_JOBS
-  if (daemon.parsed()) return RunDaemon(daemon_flags);
-  if (capture.parsed()) return RunCapture(capture_flags);
-  if (record.parsed()) return RunRecord(record_options);
-#endif
-  std::cerr << app.help();
-  return kWrongUsage;
+  return RunChosen(app, flags);
 }
 
 }  // namespace
