@@ -3,7 +3,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from bench import daemon, findings, inputs, ranks, reader, recorder, viewer
+from bench import daemon, extremes, findings, inputs, ranks, reader, recorder, viewer
 from bench.simulator import draw_job, run_job
 
 
@@ -18,7 +18,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 -m bench")
     parser.add_argument("program", type=Path)
     parser.add_argument(
-        "--only", choices=("reader", "viewer", "ranks", "findings", "daemon", "recorder")
+        "--only",
+        choices=("reader", "viewer", "ranks", "findings", "daemon", "recorder", "extremes"),
     )
     parser.add_argument("--torch", type=Path, default=Path("build/torch-newest/bin/python"))
     parser.add_argument("--trace", type=Path, help="the trace to grow; plain or gzip")
@@ -48,6 +49,8 @@ def main() -> None:
             daemon.measure(args.program, args.torch, folder)
         if args.only in (None, "recorder"):
             recorder.measure(args.program, args.torch, folder)
+        if args.only in (None, "extremes"):
+            extremes.measure(args.program, folder)
     if args.only in (None, "findings"):
         findings.score(args.program, args.jobs, args.first_seed)
 

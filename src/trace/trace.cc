@@ -41,7 +41,12 @@ EventId Trace::InnermostAt(std::span<const EventId> nested, Nanos instant) const
   const auto after =
       std::ranges::partition_point(nested, [&](EventId e) { return start[e] <= instant; });
   EventId event = after == nested.begin() ? kNoEvent : *(after - 1);
-  while (event != kNoEvent && End(event) <= instant) event = parent[event];
+  while (event != kNoEvent && End(event) <= instant) {
+    const auto& shortcuts = TrackOf(event).shortcuts;
+    const auto shortcut = shortcuts.empty() ? shortcuts.end() : shortcuts.find(event);
+    event = shortcut != shortcuts.end() && End(shortcut->second) <= instant ? shortcut->second
+                                                                            : parent[event];
+  }
   return event;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <unordered_map>
 #include "base/big_vector.h"
 #include "base/string_pool.h"
 #include "base/time.h"
@@ -13,6 +14,9 @@
 #include "trace/trace_info.h"
 
 namespace stepscope {
+
+// From a depth above 0, where a shortcut up a stack leads. Any climb then takes about log² n moves.
+constexpr std::size_t ShortcutDepth(std::size_t depth) { return depth & (depth - 1); }
 
 // A host thread or a device stream.
 struct Track {
@@ -28,6 +32,8 @@ struct Track {
   BigVector<EventId> frames;  // Python calls.
   BigVector<EventId> work;    // Kernels, copies and memsets.
   BigVector<EventId> others;  // Every other listed event.
+  // To an ancestor, from the calls and frames that lie very deep.
+  std::unordered_map<EventId, EventId> shortcuts;
 };
 
 // In order of priority when several run at once.

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/ancestor_search.h"
 #include "trace/trace.h"
 
 namespace stepscope {
@@ -18,7 +19,8 @@ class Modules {
   struct Call {
     EventId event = kNoEvent;
     std::uint32_t node = 0;
-    std::uint32_t caller = kNoEvent;  // Among the same thread's calls.
+    std::uint32_t caller = kNoEvent;    // Among the same thread's calls.
+    std::uint32_t shortcut = kNoEvent;  // Likewise, at ShortcutDepth.
   };
   struct Owner {
     std::uint32_t node = 0;
@@ -44,6 +46,7 @@ class Modules {
   const Trace& trace_;
   std::vector<Node> nodes_{1};
   std::vector<std::vector<Call>> calls_;  // By thread, then start.
+  AncestorSearch backward_;
 };
 
 }  // namespace stepscope

@@ -35,8 +35,8 @@ Places::Places(const Facts& facts) : facts_(facts), trace_(facts.trace) {
 }
 
 std::string_view Places::LineAt(TrackId thread, Nanos instant) const {
-  EventId frame = trace_.InnermostAt(trace_.tracks[thread].frames, instant);
-  while (frame != kNoEvent && !IsUserCode(frame)) frame = trace_.parent[frame];
+  const EventId frame = user_code_.From(trace_.InnermostAt(trace_.tracks[thread].frames, instant),
+                                        trace_.parent, [this](EventId e) { return IsUserCode(e); });
   return trace_.NameIfAny(frame).value_or("");
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/facts.h"
+#include "trace/ancestor_search.h"
 
 namespace stepscope {
 
@@ -38,6 +39,7 @@ class Places {
   const Facts& facts_;
   const Trace& trace_;
   std::vector<bool> is_user_code_;  // By form.
+  AncestorSearch user_code_;
 };
 
 }  // namespace stepscope

@@ -73,8 +73,11 @@ std::vector<Allocation> PairAllocations(const Trace& trace, const Allocator& all
 
 EventId RequesterOf(const Trace& trace, EventId memory_event) {
   EventId op = trace.op[memory_event];
-  while (op != kNoEvent && trace.op[op] != kNoEvent &&
-         StartsWithAny(trace.Name(op), {"aten::empty", "aten::new_empty", "aten::resize_"}))
+  constexpr int kMostWrappers = 16;
+  for (int level = 0;
+       level < kMostWrappers && op != kNoEvent && trace.op[op] != kNoEvent &&
+       StartsWithAny(trace.Name(op), {"aten::empty", "aten::new_empty", "aten::resize_"});
+       ++level)
     op = trace.op[op];
   return op;
 }

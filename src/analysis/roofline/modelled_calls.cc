@@ -5,6 +5,7 @@
 #include "analysis/device/launch_settings.h"
 #include "analysis/roofline/peaks.h"
 #include "base/text.h"
+#include "trace/ancestor_search.h"
 
 namespace stepscope {
 namespace {
@@ -27,10 +28,12 @@ void ForEachModelledCall(const Facts& facts,
     models.push_back(form.kind == Kind::kOperator
                          ? ModelWork(trace.strings[form.name], InputsOf(trace, form))
                          : std::nullopt);
+  const AncestorSearch nearest, outermost;
+  const auto is_modelled = [&](EventId op) { return models[trace.form[op]].has_value(); };
   const auto outermost_modelled = [&](EventId op) {
-    EventId found = kNoEvent;
-    for (; op != kNoEvent; op = trace.op[op]) found = models[trace.form[op]] ? op : found;
-    return found;
+    return outermost.From(op, trace.op, [&](EventId e) {
+      return is_modelled(e) && nearest.From(trace.op[e], trace.op, is_modelled) == kNoEvent;
+    });
   };
 
   std::unordered_map<EventId, Kernels> launched;

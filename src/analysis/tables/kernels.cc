@@ -3,6 +3,7 @@
 
 #include "analysis/device/launch_settings.h"
 #include "analysis/table_spec.h"
+#include "trace/ancestor_search.h"
 #include "trace/kernel_name.h"
 
 namespace stepscope {
@@ -36,15 +37,16 @@ void AddRow(const Trace& trace, const Sum& sum, Table& table) {
 }
 
 // The innermost around a launch, other than the step's mark.
-StringId AnnotationAround(const Trace& trace, EventId call) {
-  while (call != kNoEvent &&
-         (trace.KindOf(call) != Kind::kAnnotation || trace.RoleOf(call) == Role::kStepMark))
-    call = trace.parent[call];
+StringId AnnotationAround(const Trace& trace, const AncestorSearch& search, EventId launch) {
+  const EventId call = search.From(launch, trace.parent, [&](EventId e) {
+    return trace.KindOf(e) == Kind::kAnnotation && trace.RoleOf(e) != Role::kStepMark;
+  });
   return call == kNoEvent ? 0 : trace.FormOf(call).name;
 }
 
 void Gather(const Facts& facts, Table& table) {
   const bool by_annotation = facts.query.GroupsBy("annotation");
+  const AncestorSearch annotations;
   const Trace& trace = facts.trace;
   std::map<std::tuple<FormId, FormId, StringId, StringId, WorkClass>, Sum> sums;
   std::vector<Sum*> latest(trace.forms.size());  // Spares nearly every lookup.
@@ -55,7 +57,8 @@ void Gather(const Facts& facts, Table& table) {
         trace.parent[kernel] == kNoEvent ? kNoEvent : trace.form[trace.parent[kernel]];
     const StringId op_name =
         trace.op[kernel] == kNoEvent ? kNoEvent : trace.FormOf(trace.op[kernel]).name;
-    const StringId annotation = by_annotation ? AnnotationAround(trace, trace.parent[kernel]) : 0;
+    const StringId annotation =
+        by_annotation ? AnnotationAround(trace, annotations, trace.parent[kernel]) : 0;
     const Nanos duration = trace.duration[kernel];
     Sum*& sum = latest[trace.form[kernel]];
     if (sum == nullptr || sum->launch_form != launch_form || sum->op_name != op_name ||

@@ -4,6 +4,7 @@
 
 #include "analysis/table_spec.h"
 #include "base/text.h"
+#include "trace/ancestor_search.h"
 #include "trace/kernel_name.h"
 
 namespace stepscope {
@@ -31,10 +32,12 @@ void Gather(const Facts& facts, Table& table) {
   constexpr std::size_t kShortest = 2;
   const Trace& trace = facts.trace;
   std::unordered_map<EventId, std::vector<EventId>> work_of_call;
+  const AncestorSearch outermost;
   for (const Work work : trace.work) {
-    EventId call = trace.parent[work.event];
-    if (call == kNoEvent || !facts.IsChosen(work.event)) continue;
-    while (trace.op[call] != kNoEvent) call = trace.op[call];
+    const EventId launch = trace.parent[work.event];
+    if (launch == kNoEvent || !facts.IsChosen(work.event)) continue;
+    const EventId call =
+        outermost.From(launch, trace.op, [&](EventId e) { return trace.op[e] == kNoEvent; });
     work_of_call[call].push_back(work.event);
   }
   std::map<std::pair<StringId, std::vector<StringId>>, Sum> sums;

@@ -123,7 +123,7 @@ inline void AddRecordFlags(CLI::App& command, RecordOptions& options) {
   command
       .add_option("--buffer", collector.buffer_mib, "History kept for each process. Default: 64")
       ->check(CLI::Range(1, 16'384).description(""))
-      ->type_name("MB");
+      ->type_name("MIB");
   command
       .add_option("--slow-step", collector.slow_factor,
                   "Write when a step takes this many times the usual; 0 for never. Default: 3")

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "read/bytes/decoders.h"
+#include "read/limits.h"
 
 namespace stepscope {
 namespace {
@@ -13,8 +14,9 @@ using namespace std::string_view_literals;
 // Shows a stream's first bytes and still yields them, since a pipe cannot be rewound.
 class PeekedSource final : public Source {
  public:
-  explicit PeekedSource(std::unique_ptr<Source> source)
-      : source_(std::move(source)), head_(8, '\0') {
+  // `packed` is the outermost layer, if `source` unpacks it.
+  explicit PeekedSource(std::unique_ptr<Source> source, const PeekedSource* packed = nullptr)
+      : source_(std::move(source)), packed_(packed), head_(8, '\0') {
     head_.resize(source_->Read(head_));
   }
 
@@ -23,7 +25,14 @@ class PeekedSource final : public Source {
   std::size_t Read(std::span<char> out) override {
     const std::size_t count = head_.copy(out.data(), out.size());
     head_.erase(0, count);
-    return count + source_->Read(out.subspan(count));
+    const std::size_t size = count + source_->Read(out.subspan(count));
+    bytes_read_ += size;
+    if (packed_ != nullptr &&
+        bytes_read_ > kFreeUnpackedBytes + kMaxExpansion * packed_->bytes_read_)
+      throw Error(
+          "unpacks to over 500 times its size, which no real trace does. If you trust it, unpack "
+          "it first.");
+    return size;
   }
   [[nodiscard]] bool HasRandomAccess() const override { return source_->HasRandomAccess(); }
   std::size_t ReadAt(std::uint64_t offset, std::span<char> out) override {
@@ -33,7 +42,9 @@ class PeekedSource final : public Source {
 
  private:
   std::unique_ptr<Source> source_;
+  const PeekedSource* packed_;
   std::string head_;
+  std::uint64_t bytes_read_ = 0;
 };
 
 bool IsZstd(std::string_view head) {
@@ -56,12 +67,13 @@ std::optional<std::endian> Utf16Order(std::string_view head) {
 
 std::unique_ptr<Source> Decode(std::unique_ptr<Source> source) {
   auto peeked = std::make_unique<PeekedSource>(std::move(source));
+  const PeekedSource* const packed = peeked.get();
   // Twice, because a trace that PyTorch compressed is easily compressed again.
   for (int layer = 0; layer < 2; ++layer) {
     if (peeked->head().starts_with("\x1F\x8B")) {
-      peeked = std::make_unique<PeekedSource>(DecodeGzip(std::move(peeked)));
+      peeked = std::make_unique<PeekedSource>(DecodeGzip(std::move(peeked)), packed);
     } else if (IsZstd(peeked->head())) {
-      peeked = std::make_unique<PeekedSource>(DecodeZstd(std::move(peeked)));
+      peeked = std::make_unique<PeekedSource>(DecodeZstd(std::move(peeked)), packed);
     }
   }
   if (StartsWithAny(peeked->head(), {"PK\x03\x04", "BZh", "\xFD\x37zXZ"})) {

@@ -1,6 +1,7 @@
 #include "read/model/builder.h"
 
 #include "base/error.h"
+#include "read/limits.h"
 #include "read/model/dialect.h"
 
 namespace stepscope {
@@ -46,6 +47,11 @@ FormId TraceBuilder::AddForm(RawFormId raw_id) {
     trace_.args.push_back({strings.Intern(CanonicalKey(argument.key, kind)), argument.type,
                            is_own ? own_numbers++ : strings.Intern(argument.value)});
   }
+  form_bytes_ += raw.bytes;
+  if (strings.size() > kMaxNames || form_bytes_ > kMaxFormBytes)
+    throw Error(
+        "has over 4 million distinct names and text arguments, or over 1 GiB of them. Record fewer "
+        "steps per file, or keep counters out of names.");
   if (raw_id >= form_of_raw_.size()) form_of_raw_.resize(raw_id + 1, kUnseen);
   return form_of_raw_[raw_id] = static_cast<FormId>(trace_.forms.size() - 1);
 }

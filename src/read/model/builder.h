@@ -26,6 +26,7 @@ class TraceBuilder {
   Trace& trace_;
   RawForms& raw_forms_;
   std::vector<FormId> form_of_raw_;
+  std::size_t form_bytes_ = 0;
   std::map<std::tuple<bool, std::int64_t, std::int64_t>, TrackId> tracks_;
   Damage damage_;
 };

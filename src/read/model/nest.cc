@@ -17,7 +17,8 @@ EventId OperatorAt(const Trace& trace, EventId call) {
   return trace.FormOf(call).OwnsWork() ? call : trace.op[call];
 }
 
-void Nest(Trace& trace, std::span<const EventId> sorted) {
+void Nest(Trace& trace, Track& track, std::span<const EventId> sorted) {
+  constexpr std::size_t kUsualDepth = 256;
   struct Open {
     Nanos end;
     EventId event;
@@ -34,6 +35,8 @@ void Nest(Trace& trace, std::span<const EventId> sorted) {
       trace.parent[event] = stack.back().event;
       trace.op[event] = stack.back().op;
     }
+    if (stack.size() > kUsualDepth) [[unlikely]]
+      track.shortcuts[event] = stack[ShortcutDepth(stack.size())].event;
     stack.push_back({end, event, OperatorAt(trace, event)});
   }
 }
@@ -57,8 +60,8 @@ void PlaceInstants(Trace& trace, const Track& track) {
 void NestTrack(Trace& trace, Track& track) {
   for (BigVector<EventId>* list : {&track.calls, &track.frames, &track.work, &track.others})
     SortParentsFirst(trace, *list);
-  Nest(trace, track.calls);
-  Nest(trace, track.frames);
+  Nest(trace, track, track.calls);
+  Nest(trace, track, track.frames);
   PlaceInstants(trace, track);
 }
 

@@ -45,6 +45,7 @@ std::string_view RawFormWriter::Finish(char phase, std::string_view name, std::s
 
 RawForm RawForm::Unpack(std::string_view packed) {
   RawForm form;
+  form.bytes = packed.size();
   for (char type = 0; (type = TakeByte(packed)) != kEndOfArgs;) {
     const std::string_view key = TakeText(packed);
     form.args.push_back({key, static_cast<ArgType>(type), TakeText(packed)});

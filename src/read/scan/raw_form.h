@@ -44,6 +44,7 @@ struct RawForm {
   std::string_view process;
   std::string_view thread;
   std::vector<RawArg> args;
+  std::size_t bytes = 0;  // When packed.
 };
 
 using RawFormId = StringId;

@@ -17,15 +17,19 @@ namespace {
 
 constexpr std::size_t kMostListed = 30;  // As in torch.profiler.
 
-void AddNumber(std::string& out, std::int64_t number) {
+using Bytes = c10::SmallVector<char, 512>;  // Spares an allocation for each operator.
+
+void Append(Bytes& out, std::string_view text) { out.append(text.begin(), text.end()); }
+
+void AddNumber(Bytes& out, std::int64_t number) {
   std::uint64_t bits =
       static_cast<std::uint64_t>(number) << 1 ^ static_cast<std::uint64_t>(number >> 63);
-  for (; bits >= 0x80; bits >>= 7) out += static_cast<char>(bits | 0x80);
-  out += static_cast<char>(bits);
+  for (; bits >= 0x80; bits >>= 7) out.push_back(static_cast<char>(bits | 0x80));
+  out.push_back(static_cast<char>(bits));
 }
 
 // Asking a nested or symbolic tensor for its sizes can throw, or call into Python.
-void AddSizes(std::string& out, const at::Tensor& tensor) {
+void AddSizes(Bytes& out, const at::Tensor& tensor) {
   const bool is_plain = tensor.defined() && !tensor.is_nested() &&
                         !tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides();
   const at::IntArrayRef sizes =
@@ -34,46 +38,46 @@ void AddSizes(std::string& out, const at::Tensor& tensor) {
   for (const std::int64_t size : sizes) AddNumber(out, size);
 }
 
-void AddScalar(std::string& out, const c10::IValue& input) {
+void AddScalar(Bytes& out, const c10::IValue& input) {
   if (input.isInt() || input.isBool()) {
-    out += input.isInt() ? kIntegerInput : kBoolInput;
+    out.push_back(input.isInt() ? kIntegerInput : kBoolInput);
     AddNumber(out, input.isInt() ? input.toInt() : input.toBool());
   } else if (input.isDouble()) {
     const double value = input.toDouble();
-    out += kRealInput;
-    out.append(reinterpret_cast<const char*>(&value), sizeof value);
+    out.push_back(kRealInput);
+    Append(out, {reinterpret_cast<const char*>(&value), sizeof value});
   } else {
-    out += kOtherInput;
+    out.push_back(kOtherInput);
   }
 }
 
-void AddInput(std::string& out, const c10::IValue& input) {
+void AddInput(Bytes& out, const c10::IValue& input) {
   if (input.isTensor() && input.toTensor().defined()) {
-    out += kTensorInput;
-    out += input.toTensor().dtype().name();
-    out += '\0';
+    out.push_back(kTensorInput);
+    Append(out, input.toTensor().dtype().name());
+    out.push_back('\0');
     return AddSizes(out, input.toTensor());
   }
   if (!input.isList() || input.toListRef().size() > kMostListed) return AddScalar(out, input);
   const auto items = input.toListRef();
   const bool has_tensors = input.isTensorList();
   if (!has_tensors && !items.empty() && !items[0].isScalar()) return AddScalar(out, input);
-  out += has_tensors ? kTensorListInput : kScalarListInput;
+  out.push_back(has_tensors ? kTensorListInput : kScalarListInput);
   AddNumber(out, static_cast<std::int64_t>(items.size()));
   for (const c10::IValue& item : items)
     has_tensors ? AddSizes(out, item.toTensor()) : AddScalar(out, item);
 }
 
 // NCCL and its kin describe a collective beside the call, so this needs no inputs.
-void AddCollective(std::string& out) {
+void AddCollective(Bytes& out) {
   const auto* info = dynamic_cast<torch::ParamCommsDebugInfo*>(
       c10::ThreadLocalDebugInfo::get(c10::DebugInfoKind::PARAM_COMMS_INFO));
   if (info == nullptr) return;
-  out = c10::str(R"({"Collective name":")", info->getCollectiveName(), R"(","dtype":")",
-                 c10::toString(info->getDType()), R"(","In msg nelems":)",
-                 info->getInMessageNelems(), R"(,"Out msg nelems":)", info->getOutMessageNelems(),
-                 R"(,"Group size":)", info->getWorldSize(), R"(,"Process Group Name":")",
-                 info->getProcessGroupName(), R"("})");
+  Append(out, c10::str(R"({"Collective name":")", info->getCollectiveName(), R"(","dtype":")",
+                       c10::toString(info->getDType()), R"(","In msg nelems":)",
+                       info->getInMessageNelems(), R"(,"Out msg nelems":)",
+                       info->getOutMessageNelems(), R"(,"Group size":)", info->getWorldSize(),
+                       R"(,"Process Group Name":")", info->getProcessGroupName(), R"("})"));
 }
 
 // Several optimizers after one backward pass end one step, and so does one that wraps another.
@@ -102,7 +106,7 @@ bool StartsWith(const char* name, const char (&prefix)[kSize]) {
 }
 
 [[gnu::noinline]] void BeginWithArguments(const at::RecordFunction& function, StepscopeCall call) {
-  std::string arguments;
+  Bytes arguments;
   try {
     if (function.isNcclMeta()) {
       AddCollective(arguments);

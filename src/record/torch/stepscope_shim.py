@@ -28,7 +28,7 @@ def flags_for(torch: ModuleType) -> list[str]:
     if not roots:
         raise RuntimeError(f"The PyTorch in {package} has no C++ headers. Install one that has.")
     return [
-        *("-std=c++20", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-w"),
+        *("-std=c++20", "-O2", "-shared", "-fPIC", "-fno-plt", "-fvisibility=hidden", "-w"),
         "-DNDEBUG",  # Without it, RecordFunction has another layout than in PyTorch's binaries.
         f"-D_GLIBCXX_USE_CXX11_ABI={int(torch._C._GLIBCXX_USE_CXX11_ABI)}",
         *(f"-I{folder}" for folder in (FOLDER, roots[0], roots[0] / "torch/csrc/api/include")),
