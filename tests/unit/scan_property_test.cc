@@ -58,9 +58,10 @@ TraceText RandomTrace(std::mt19937& random, int events) {
   trace.Metadata(R"("decoy": {"log": "},{\"ph\": \"X\"}"})").Rank(1);
   for (int i = 0; i < events; ++i) {
     const std::string time = fmt::format(
-        "{}{}", 1000 + i * 10, pick({"", ".5", ".123", ".1234567", "e0", "000000000.999"}));
-    const std::string id = fmt::format(
-        "{}{}", pick({"", "", "", "-", "1000000000000", "99999999999999999"}), 1 + random() % 999);
+        "{}{}", 1000 + i * 10, pick({"", ".", ".5", ".123", ".1234567", "e0", "000000000.999"}));
+    const std::string id =
+        fmt::format("{}{}", pick({"", "", "", "-", "0", "1000000000000", "99999999999999999"}),
+                    1 + random() % 999);
     trace.Raw(fmt::format(
         R"({{"ph": "{}", "cat": "{}", "name": "{}", "pid": 1, "tid": 2, "ts": {}, "dur": {}, "args": {{"correlation": {}{}}}}})",
         pick({"X", "X", "X", "s"}), pick({"cpu_op", "ac2g", "cuda_runtime"}),
@@ -73,11 +74,13 @@ TraceText RandomTrace(std::mt19937& random, int events) {
 std::string Corrupt(std::string text, std::mt19937& random) {
   constexpr std::string_view kBytes = "\"\\{}[],: 0x\n";
   const std::size_t at = random() % text.size();
-  switch (random() % 3) {
+  switch (random() % 4) {
     case 0:
       return text.erase(at, 1 + random() % 20);
     case 1:
       return text.insert(at, 1, kBytes[random() % kBytes.size()]);
+    case 2:
+      return text.replace(at, 1, 1, static_cast<char>(random()));
     default:
       return text.replace(at, 1, 1, kBytes[random() % kBytes.size()]);
   }
@@ -148,46 +151,175 @@ TEST(ScanProperty, ADamagedArchiveIsNeverTakenForSound) {
   }
 }
 
-TraceText NumberedOps(int count) {
-  TraceText trace;
-  for (int i = 0; i < count; ++i)
-    trace.Op(fmt::format("op{}", i), 10 + i, 1,
-             fmt::format(R"("dims": [[{}, 2], []], "type": ["float"])", i));
-  return trace;
+TEST(ScanProperty, AFaultInAZstdStreamLosesNoBlockBeforeIt) {
+  // A frame with no length, a raw block that is not the last, and a block of the reserved type.
+  const std::string text = TraceText().Op("a", 10, 1).Text();
+  const std::string header = {'\x28',
+                              '\xB5',
+                              '\x2F',
+                              '\xFD',
+                              0,
+                              0,
+                              static_cast<char>(text.size() << 3),
+                              static_cast<char>(text.size() >> 5),
+                              0};
+  const Trace trace = ReadText(header + text + "\xFF\xFF\xFF");
+  EXPECT_EQ(trace.size(), 1);
+  EXPECT_THAT(DefectKinds(trace), ElementsAre("damaged_archive"));
+}
+
+// One trace as some writer lays it out, and where each event lies in the text.
+struct Layout {
+  std::string text;
+  std::vector<std::pair<std::size_t, std::size_t>> events;
+};
+
+constexpr std::size_t kEvents = 4;
+
+std::vector<Layout> Layouts() {
+  struct Style {
+    std::string_view head, event, separator, tail;
+  };
+  constexpr std::array<Style, 4> kStyles = {{
+      {"{\"schemaVersion\": 1, \"traceEvents\": [\n  ",
+       "{{\n    \"ph\": \"X\", \"cat\": \"cpu_op\", \"name\": \"op{0}\", \"pid\": 9, \"tid\": 1,\n"
+       "    \"ts\": 1{0}.500, \"dur\": 1.000,\n"
+       "    \"args\": {{\n      \"dims\": [[{0}, 2], []], \"id\": {0}\n    }}\n  }}",
+       ",\n  ", "\n],\n\"traceName\": \"a\"\n}"},
+      {R"({"traceEvents":[)",
+       R"({{"ph":"X","cat":"cpu_op","name":"op{0}","pid":9,"tid":1,"ts":1{0},"dur":1}})", ",",
+       "]}"},
+      {R"({"traceEvents": [)",
+       R"({{"args": {{"id": {0}}}, "cat": "cpu_op", "dur": 1, "name": "op{0}", "ph": "X", "ts": 1{0}}})",
+       ", ", "]}"},
+      // One form, so that the cache reads all but the first.
+      {"{\"traceEvents\": [\n",
+       R"({{"ph": "X", "name": "{{f()#1}} \"é\"", "ts": 1{0}, "dur": 1, "args": {{"id": {0}}}}})",
+       ",\n", "\n]}"},
+  }};
+  std::vector<Layout> layouts;
+  for (const Style& style : kStyles) {
+    auto& [text, events] = layouts.emplace_back(Layout{std::string(style.head)});
+    for (std::size_t event = 0; event < kEvents; ++event) {
+      const std::size_t start = text.size();
+      text += fmt::format(fmt::runtime(style.event), event);
+      events.emplace_back(start, text.size());
+      text += event + 1 < kEvents ? style.separator : style.tail;
+    }
+  }
+  return layouts;
+}
+
+// What each event holds by itself, whatever became of the others.
+Strings Events(const Trace& trace) {
+  Strings events;
+  for (EventId event = 0; event < trace.size(); ++event) {
+    if (IsListed(trace.KindOf(event)))
+      events.push_back(fmt::format("{} {} {} {}", trace.Name(event), trace.start[event],
+                                   trace.duration[event], ArgsAsJson(trace, event)));
+  }
+  return events;
+}
+
+bool ReportsLoss(const Trace& trace) {
+  return std::ranges::count(trace.info.defects, Severity::kPartial, &Defect::severity) > 0;
+}
+
+ReadOptions SmallBlocks(std::mt19937& random) {
+  return {.block_bytes = 64 + random() % 1000, .path = static_cast<ScanPath>(random() % 3)};
 }
 
 TEST(ScanProperty, CutAtAnyByteKeepsEveryWholeEventAndSaysSo) {
-  const std::string text = NumberedOps(4).Text();
-  for (std::size_t size = text.find("}}") + 2; size < text.size(); ++size) {
-    const std::string cut = text.substr(0, size);
-    EventId whole = 0;
-    for (std::size_t at = 0; (at = cut.find("]}}", at + 1)) != std::string::npos;) ++whole;
-    const Trace trace = ReadText(cut);
-    ASSERT_EQ(trace.size(), whole) << cut;
-    ASSERT_THAT(DefectKinds(trace), ElementsAre("truncated")) << cut;
+  std::mt19937 random(8);
+  for (const auto& [text, places] : Layouts()) {
+    const Strings all = Events(ReadText(text));
+    ASSERT_EQ(all.size(), kEvents);
+    for (std::size_t size = 0; size < text.size(); ++size) {
+      const std::string cut = text.substr(0, size);
+      const auto whole =
+          std::ranges::count_if(places, [&](const auto& place) { return place.second <= size; });
+      if (whole == 0) {
+        ASSERT_THROW(ReadText(cut, SmallBlocks(random)), UnreadableTrace) << cut;
+        continue;
+      }
+      const Trace trace = ReadText(cut, SmallBlocks(random));
+      ASSERT_EQ(Events(trace), Strings(all.begin(), all.begin() + whole)) << cut;
+      ASSERT_THAT(DefectKinds(trace), ElementsAre("truncated")) << cut;
+    }
   }
 }
 
+TEST(ScanProperty, AnArchiveCutAtAnyByteKeepsItsFirstEventsAndSaysSo) {
+  std::mt19937 random(9);
+  const auto [text, places] = Layouts()[0];
+  const Strings all = Events(ReadText(text));
+  const std::size_t half = places[1].second;
+  for (const bool is_gzip : {true, false}) {
+    const auto pack = [&](const std::string& part) { return is_gzip ? Gzip(part) : Zstd(part); };
+    const std::string first = pack(text.substr(0, half));
+    const std::string packed = first + pack(text.substr(half));
+    std::size_t kept = 2;
+    for (std::size_t size = first.size(); size < packed.size(); ++size) {
+      const Trace trace = ReadText(packed.substr(0, size), SmallBlocks(random));
+      ASSERT_GE(trace.size(), kept) << size;
+      kept = trace.size();
+      ASSERT_EQ(Events(trace), Strings(all.begin(), all.begin() + kept)) << size;
+      ASSERT_TRUE(ReportsLoss(trace)) << size;
+    }
+  }
+}
+
+// The events beside the victim survive, and so does the victim unless a loss is reported.
+void ExpectOthersSurvive(const Layout& layout, Strings others, std::size_t victim,
+                         const std::string& damaged, std::mt19937& random) {
+  const auto [start, end] = layout.events[victim];
+  const std::string text = std::string(layout.text).replace(start, end - start, damaged);
+  Trace trace;
+  ASSERT_NO_THROW(trace = ReadText(text, SmallBlocks(random))) << text;
+  const Strings events = Events(trace);
+  others.erase(others.begin() + victim);
+  ASSERT_TRUE(std::ranges::all_of(others, [&](const std::string& other) {
+    return std::ranges::count(events, other) > 0;
+  })) << text;
+  ASSERT_TRUE(events.size() == kEvents || ReportsLoss(trace)) << text;
+}
+
 TEST(ScanProperty, CorruptingOneEventKeepsEveryOther) {
-  constexpr int kEvents = 5;
-  std::mt19937 random(8);
-  const std::string text = NumberedOps(kEvents).Text();
-  const std::vector<std::string_view> lines = Split(text, '\n');
-  for (int round = 0; round < 3000; ++round) {
-    const std::size_t victim = random() % kEvents;
-    Strings changed(lines.begin(), lines.end());
-    changed[victim + 1] = Corrupt(changed[victim + 1], random);
-    const Trace trace =
-        ReadText(Join(changed, "\n"), {.block_bytes = 4096, .path = ScanPath::kParserOnly});
-    for (std::size_t i = 0; i < kEvents; ++i) {
-      if (i == victim) continue;
-      ASSERT_NO_THROW(Named(trace, fmt::format("op{}", i))) << changed[victim + 1];
-      ASSERT_THAT(ArgsAsJson(trace, Named(trace, fmt::format("op{}", i))),
-                  HasSubstr(fmt::format("[[{}, 2], []]", i)));
+  std::mt19937 random(10);
+  for (const Layout& layout : Layouts()) {
+    const Strings all = Events(ReadText(layout.text));
+    for (int round = 0; round < 500 && !HasFailure(); ++round) {
+      const std::size_t victim = random() % kEvents;
+      const auto [start, end] = layout.events[victim];
+      std::string event = layout.text.substr(start, end - start);
+      for (auto faults = 1 + random() % 2; faults > 0; --faults) event = Corrupt(event, random);
+      ExpectOthersSurvive(layout, all, victim, event, random);
     }
-    if (trace.size() < kEvents) {
-      ASSERT_EQ(trace.info.defects[0].severity, Severity::kPartial) << changed[victim + 1];
+  }
+}
+
+// As a failed write or a bad disk leaves it.
+TEST(ScanProperty, SoDoesLosingEitherEndOfOneEvent) {
+  std::mt19937 random(11);
+  for (const Layout& layout : Layouts()) {
+    const Strings all = Events(ReadText(layout.text));
+    for (std::size_t victim = 0; victim < kEvents; ++victim) {
+      const auto [start, end] = layout.events[victim];
+      const std::string event = layout.text.substr(start, end - start);
+      for (std::size_t at = 1; at < event.size() && !HasFailure(); ++at) {
+        const std::string filler(random() % 2 * 30, random() % 2 == 0 ? '\0' : '\xFF');
+        ExpectOthersSurvive(layout, all, victim, event.substr(0, at) + filler, random);
+        ExpectOthersSurvive(layout, all, victim, filler + event.substr(at), random);
+      }
     }
+  }
+}
+
+TEST(ScanProperty, OneWildTimeStretchesNothing) {
+  for (const double wild : {-4e15, -1e13, 1e13, 4e15}) {
+    const Trace trace = TraceText().Op("wild", wild, 1).Op("a", 10, 1).Op("b", 20, 1).Read();
+    EXPECT_EQ(trace.info.span, (Interval{10'000, 21'000}));
+    EXPECT_THAT(DefectKinds(trace), ElementsAre("impossible_times"));
   }
 }
 

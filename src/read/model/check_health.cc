@@ -23,6 +23,7 @@ std::vector<std::int64_t> TakeStock(Trace& trace) {
     if (form.kind == Kind::kMemory) trace.memory_events.push_back(event);
   }
   trace.info.span = span;
+  if (span.end > kMaxTime - trace.info.base_time) trace.info.base_time = 0;
   SortByStart(trace, trace.step_marks);
   SortByStart(trace, trace.memory_events);
   for (std::size_t form = 0; form < counts.size(); ++form)

@@ -19,6 +19,26 @@ bool ZeroMeansUnknown(const Trace& trace) {
   return earliest > 60 * kSecond && earliest != kMaxTime;
 }
 
+// One wrong digit can put an event decades from the rest, and stretch every span to there.
+Interval PossibleStarts(const Trace& trace) {
+  Nanos first = kMaxTime;
+  Nanos last = 0;
+  for (const Nanos start : trace.start) {
+    first = std::min(first, start == 0 ? kMaxTime : start);  // Metadata has no time.
+    last = std::max(last, start);
+  }
+  if (first > 0 && last - first < kMaxDuration) return {last - kMaxDuration, last + 1};
+  BigVector<Nanos> starts;
+  for (EventId event = 0; event < trace.size(); ++event) {
+    if (trace.start[event] > 0 && IsListed(trace.KindOf(event)))
+      starts.push_back(trace.start[event]);
+  }
+  if (starts.empty()) starts.push_back(0);
+  auto* const middle = starts.begin() + (starts.size() - 1) / 2;
+  std::ranges::nth_element(starts, middle);
+  return {*middle - kMaxDuration, *middle + kMaxDuration + 1};
+}
+
 BigVector<EventId>* ListFor(Track& track, Kind kind) {
   if (IsCall(kind)) return &track.calls;
   if (kind == Kind::kPythonCall) return &track.frames;
@@ -29,7 +49,7 @@ BigVector<EventId>* ListFor(Track& track, Kind kind) {
 }  // namespace
 
 void FillTracks(Trace& trace) {
-  constexpr Nanos kLongest = 30 * 86'400 * kSecond;
+  const Interval possible = PossibleStarts(trace);
   std::vector<BigVector<EventId>*> lists;
   lists.reserve(trace.forms.size());
   for (const Form& form : trace.forms)
@@ -48,8 +68,8 @@ void FillTracks(Trace& trace) {
     BigVector<EventId>* list = lists[trace.form[event]];
     if (list == nullptr) continue;
     const Nanos duration = trace.duration[event];
-    if (duration < 0 || duration > kLongest || (trace.start[event] == 0 && is_untimed(event)))
-        [[unlikely]] {
+    if (duration < 0 || duration > kMaxDuration || !possible.Holds(trace.start[event]) ||
+        (trace.start[event] == 0 && is_untimed(event))) [[unlikely]] {
       impossible.push_back(event);
       continue;
     }
@@ -63,8 +83,8 @@ void FillTracks(Trace& trace) {
   Discard(trace, impossible);
   Report(trace, "impossible_times", Severity::kPartial, std::ssize(impossible),
          fmt::format(
-             "Left out {} with a start of zero, a negative length or a length over 30 days, such "
-             "as \"{}\". "
+             "Left out {} with a start of zero or far from the rest, a negative length or a length "
+             "over 30 days, such as \"{}\". "
              "The profiler failed to time them, so totals are low. Record again if they matter.",
              Counted(std::ssize(impossible), "event"),
              impossible.empty() ? "" : trace.Name(impossible[0]).substr(0, 60)));

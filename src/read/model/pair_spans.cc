@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/units.h"
+#include "read/limits.h"
 #include "read/model/passes.h"
 
 namespace stepscope {
@@ -15,7 +16,7 @@ void PairSpans(Trace& trace) {
   Nanos last_time = trace.start[0];
   for (EventId event = 0; event < trace.size(); ++event) {
     if (is_edge(trace.FormOf(event))) edges.push_back(event);
-    last_time = std::max(last_time, trace.End(event));
+    last_time = std::clamp(trace.End(event), last_time, kMaxTime);
   }
   SortByStart(trace, edges);
 

@@ -107,7 +107,7 @@ bool EventParser::ReadArg(JsonCursor& cursor, std::string_view key, Place place)
     return true;
   }
   if (!cursor.ReadScalar(place, scalar_)) return false;
-  if (scalar_.is_text || !TakeOwnNumber(key)) {
+  if (!scalar_.is_numeral || !TakeOwnNumber(key)) {
     form_.AddArg(key, scalar_.is_text ? ArgType::kText : ArgType::kJson, scalar_.text);
   }
   return true;

@@ -6,7 +6,10 @@
 namespace stepscope {
 namespace {
 
-bool IsJsonNumber(std::string_view word) {
+// Loose ones, such as 007, 1. and .5, are those that only the readers of numbers.h take.
+enum class Numeral : std::uint8_t { kNone, kLoose, kJson };
+
+Numeral NumeralOf(std::string_view word) {
   const auto take = [&](std::string_view choices) {
     const bool found = !word.empty() && choices.find(word.front()) != std::string_view::npos;
     if (found) word.remove_prefix(1);
@@ -15,16 +18,20 @@ bool IsJsonNumber(std::string_view word) {
   const auto take_digits = [&] {
     const std::size_t before = word.size();
     while (!word.empty() && IsDigit(word.front())) word.remove_prefix(1);
-    return word.size() < before;
+    return before - word.size();
   };
   take("-");
-  if (!take("0") && !take_digits()) return false;
-  if (take(".") && !take_digits()) return false;
+  const bool has_zero = word.starts_with('0');
+  const std::size_t whole = take_digits();
+  const bool has_point = take(".");
+  const std::size_t fraction = take_digits();
   if (take("eE")) {
     take("+-");
-    if (!take_digits()) return false;
+    if (take_digits() == 0) return Numeral::kNone;
   }
-  return word.empty();
+  if (!word.empty() || whole + fraction == 0) return Numeral::kNone;
+  const bool is_loose = whole == 0 || (has_zero && whole > 1) || (has_point && fraction == 0);
+  return is_loose ? Numeral::kLoose : Numeral::kJson;
 }
 
 bool EndsWord(char c) {
@@ -53,6 +60,7 @@ bool JsonCursor::ReadString(Place place, std::string& out) {
 }
 
 bool JsonCursor::ReadScalar(Place place, Scalar& out) {
+  out.is_numeral = false;
   if (Peek() != '"') return ReadWord(out);
   const char* first = at_ + 1;
   if (!ReadString(place, out.text)) return false;
@@ -73,12 +81,15 @@ bool JsonCursor::ReadWord(Scalar& out) {
     out.text = "null";
     return *at_ == ',' || *at_ == '}';
   }
-  if (IsJsonNumber(out.raw) || IsAnyOf(out.raw, {"true", "false", "null"})) {
+  const Numeral numeral = NumeralOf(out.raw);
+  out.is_numeral = numeral != Numeral::kNone;
+  if (numeral == Numeral::kJson || IsAnyOf(out.raw, {"true", "false", "null"})) {
     out.text = out.raw;
   } else {
     out.is_text = true;
     flaws_ |= DecodeString(out.raw, out.text);
-    flaws_ |= Bit(Flaw::kBareWord);
+    // A template's hole takes a loose numeral without noticing, and the two must agree.
+    if (!out.is_numeral) flaws_ |= Bit(Flaw::kBareWord);
   }
   return true;
 }

@@ -9,7 +9,8 @@
 namespace stepscope {
 
 struct Scalar {
-  bool is_text = false;  // Otherwise `text` is a JSON number, true, false or null.
+  bool is_text = false;     // Otherwise `text` is a JSON number, true, false or null.
+  bool is_numeral = false;  // Unquoted. It is text too if JSON would not have it.
   std::string text;
   std::string_view raw;  // Where it stands in the input, without quotes.
 };

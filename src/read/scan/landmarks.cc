@@ -51,9 +51,13 @@ std::optional<bool> EndsEventList(std::string_view text, bool is_final) {
   if (!is_final && (next == kNotFound || text.size() - next < kLookahead)) return std::nullopt;
   if (next == kNotFound) return true;
   const std::string_view rest = text.substr(next, kLookahead);
+  // What is left of an event that lost its beginning can look like the end, but the list goes on.
+  if (const std::size_t event = FindNextEvent(rest);
+      event != kNotFound && Trim(rest.substr(0, event)).ends_with(','))
+    return false;
   if (rest.front() == '"') return !IsEventKey(rest.substr(1, rest.find('"', 1) - 1));
   if (rest.front() == '}') return NextAfter(rest, 0) != ',' && NextAfter(rest, 0) != '}';
-  return rest.front() == '[' || rest.front() == '\0';
+  return (rest.front() == '[' && NextAfter(rest, 0) == '{') || rest.front() == '\0';
 }
 
 std::size_t FindEndOfEventList(std::string_view text) {
