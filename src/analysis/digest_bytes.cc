@@ -6,6 +6,7 @@
 #include "analysis/diff/step_totals.h"
 #include "base/archive.h"
 #include "base/version.h"
+#include "read/limits.h"
 
 namespace stepscope {
 
@@ -131,6 +132,66 @@ bool HasSoundIndices(const Digest& digest) {
          });
 }
 
+// Analyses add these without looking, since the reader has bounded them.
+void RequireSoundTimes(const Digest& digest) {
+  const TraceInfo& info = digest.info;
+  const auto require = [](Nanos time, Nanos first, Nanos last) {
+    ArchiveReader::Require(first <= time && time <= last);
+  };
+  const auto instants = [&](std::initializer_list<Nanos> list) {
+    for (const Nanos time : list) require(time, -kMaxSpan, kMaxTime + kMaxSpan - info.base_time);
+  };
+  const auto spans = [&](std::initializer_list<Interval> list) {
+    for (const Interval span : list) {
+      require(span.start, info.span.start, info.span.start + kMaxSpan);
+      require(span.end, span.start, info.span.start + kMaxSpan);
+    }
+  };
+  const auto lengths = [&](std::initializer_list<Nanos> list) {
+    for (const Nanos length : list) require(length, 0, kMaxSpan);
+  };
+  require(info.base_time, 0, kMaxTime);
+  instants({info.span.start});
+  spans({info.span});
+  for (const Step& step : digest.steps) {
+    spans({step.host, step.span});
+    lengths({step.computing, step.communicating, step.exposed_comm, step.starved_comm});
+    for (const Nanos part : step.parts) lengths({part});
+  }
+  for (const DeviceTime& time : digest.devices) {
+    spans({time.span});
+    lengths(
+        {time.busy, time.compute, time.comm, time.exposed_comm, time.memcpy, time.exposed_memcpy});
+  }
+  for (const Collective& collective : digest.collectives.all) {
+    spans({collective.span});
+    lengths({collective.exposed});
+  }
+  for (const Symptom& symptom : digest.symptoms) {
+    instants({symptom.where.start, symptom.where.end});
+    for (const Nanos lost : symptom.lost) lengths({lost});
+  }
+  if (digest.standstill) {
+    spans({digest.standstill->step});
+    instants({digest.standstill->time});
+  }
+  for (const auto& [name, table] : digest.parts) {
+    for (std::size_t column = 0; column < table.columns().size(); ++column) {
+      if (table.columns()[column].unit != Unit::kInstant) continue;
+      for (std::size_t row = 0; row < table.size(); ++row) {
+        if (const Cell cell = table.At(row, column); !cell.is_null()) instants({cell.integer()});
+      }
+    }
+  }
+  for (const StepProfile& profile : digest.profiles) {
+    Nanos left = kMaxTime;  // These add up the threads, so they can be longer than the trace.
+    for (const TimeSpent& spent : profile) {
+      require(spent.time, 0, left);
+      left -= spent.time;
+    }
+  }
+}
+
 }  // namespace
 
 std::string DigestToBytes(const Digest& digest) {
@@ -165,6 +226,8 @@ Digest DigestFromBytes(std::string_view bytes) {
     digest.parts[spec.name] = ReadTable(archive, spec);
   }
   ArchiveReader::Require(archive.at_end() && HasSoundIndices(digest));
+  RequireSoundTimes(digest);
+  digest.profiles.resize(digest.steps.size());  // The diagnosis counts on one for each.
   return digest;
 }
 

@@ -63,7 +63,8 @@ void RowMerger::MergeRow(Group& group, const std::vector<Cell>& row) const {
   if (is_first) group.cells = row;
   for (std::size_t field = 0; field < fields_.size(); ++field) {
     if (fields_[field].merge == Merge::kHeaviest && !row[field].is_null()) {
-      group.weights[{field, row[field]}] += row[inputs_[field]].real();
+      const Cell& weight = row[inputs_[field]];
+      group.weights[{field, row[field]}] += weight.is_null() ? 0 : weight.real();
     } else if (!is_first) {
       group.cells[field] = Combine(fields_[field].merge, group.cells[field], row[field]);
     }

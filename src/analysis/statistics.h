@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "base/time.h"
@@ -14,7 +15,7 @@ namespace stepscope {
   std::ranges::nth_element(values, middle);
   if (values.size() % 2 == 1) return *middle;
   const Nanos lower = *std::max_element(values.begin(), middle);
-  return lower + (*middle - lower) / 2;
+  return std::midpoint(lower, *middle);
 }
 
 // The mean of durations and how sure it is.

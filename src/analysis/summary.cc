@@ -19,6 +19,9 @@ constexpr std::size_t kTopRows = 5;
 constexpr std::size_t kMostDefects = 3;
 constexpr std::size_t kMostFindings = 3;
 
+// A sum that overflowed is null, and is shown as nothing.
+std::int64_t NumberIn(const Cell& cell) { return cell.is_null() ? 0 : cell.integer(); }
+
 // Lays out the catalogue's tables and computes no figure of its own beyond shares.
 class Summary {
  public:
@@ -52,7 +55,7 @@ class Summary {
     return BuildTable(FindTable(name), {&run_, 1}, query_);
   }
   [[nodiscard]] std::int64_t JobNumber(std::string_view column) const {
-    return job_.At(0, column).integer();
+    return NumberIn(job_.At(0, column));
   }
   [[nodiscard]] std::string JobText(std::string_view column) const {
     return FormatCell(job_.At(0, column), job_.columns()[job_.IndexOf(column)].unit);
@@ -162,7 +165,7 @@ class Summary {
     // A step's own time is whatever happens between operators, which the bars above show.
     std::vector<std::size_t> rows;
     for (std::size_t row = 0; row < ops.size(); ++row) {
-      if (ops.At(row, "name").text() != "ProfilerStep*") rows.push_back(row);
+      if (ops.At(row, "name") != Cell("ProfilerStep*")) rows.push_back(row);
     }
     ops.KeepRows(rows);
     SortTable(ops, "host_self_ns");
@@ -176,10 +179,10 @@ class Summary {
     Heading(title, fmt::format("by {}, in all steps{}", measure,
                                JobNumber("ranks") > 1 ? " and ranks" : ""));
     for (std::size_t row = 0; row < std::min(table.size(), kTopRows); ++row) {
-      const Nanos time = table.At(row, column).integer();
+      const Nanos time = NumberIn(table.At(row, column));
       if (time > 0)
         Row(FormatCell(table.At(row, "name"), Unit::kName), time, Share(time, total),
-            Counted(table.At(row, "calls").integer(), "call"));
+            Counted(NumberIn(table.At(row, "calls")), "call"));
     }
   }
 
@@ -230,7 +233,9 @@ class Summary {
   static std::int64_t Total(const Table& table, std::string_view column) {
     const std::size_t index = table.IndexOf(column);
     std::int64_t total = 0;
-    for (std::size_t row = 0; row < table.size(); ++row) total += table.At(row, index).integer();
+    for (std::size_t row = 0; row < table.size(); ++row) {
+      if (__builtin_add_overflow(total, NumberIn(table.At(row, index)), &total)) return 0;
+    }
     return total;
   }
 

@@ -30,6 +30,7 @@ std::pair<std::string_view, Exposure> MostExposed(StepRef ref) {
     if (collective.exposed > exposure.longest)
       std::tie(exposure.longest, exposure.where) = std::pair(collective.exposed, collective.span);
   }
+  if (by_name.empty()) return {};
   return *std::ranges::max_element(by_name, {},
                                    [](const auto& entry) { return entry.second.time; });
 }
@@ -69,6 +70,7 @@ std::optional<Finding> FindExposedComm(const Run& run, const Rounds& rounds) {
     return std::pair(ref.step->exposed_comm == 0, std::abs(ref.step->exposed_comm - lost));
   });
   const auto [name, exposure] = MostExposed(example);
+  if (exposure.count == 0) return std::nullopt;
   std::string message =
       fmt::format("Communication runs with no computation beside it for {}. Most of it is {}: {}",
                   rounds.Cost(lost), name, Counted(exposure.count, "call"));

@@ -61,7 +61,8 @@ std::pair<double, double> MeanWork(const std::vector<StepRef>& steps) {
   Mean device;
   for (const StepRef ref : steps) {
     const Step& step = *ref.step;
-    const bool follows = ref.index() > 0 && ref.step[-1].number + 1 == step.number;
+    const bool follows = ref.index() > 0 && ref.step[-1].number < step.number &&
+                         ref.step[-1].number + 1 == step.number;
     Nanos work = step.host.end - (follows ? ref.step[-1].host.end : step.host.start);
     for (const TimeSpent& spent : ref.digest->profiles[ref.index()])
       work -= spent.activity == Activity::kBlocked ? spent.time : 0;
