@@ -12,7 +12,7 @@ WITH_PYTHON := -DSTEPSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/p
 PYTEST := STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest -q
 CXX_FILES = $(shell find src include tests bench examples -name '*.cc' -o -name '*.h')
 
-.PHONY: all setup module demo test test-integration test-sanitize lint format docs bench install wheel package clean
+.PHONY: all setup module demo test test-integration test-sanitize fuzz lint format docs bench install wheel package clean
 
 all: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target stepscope
@@ -54,10 +54,18 @@ build/prometheus/ready:
 	touch $@
 
 test-sanitize: $(VENV)/ready
+	@scripts/setup.sh sanitize
 	$(MAKE) PRESET=sanitize
 	cmake --build build/sanitize
 	ctest --test-dir build/sanitize --output-on-failure
 	STEPSCOPE=build/sanitize/stepscope $(VENV)/bin/pytest -q tests/cli -m 'not long'
+
+# make fuzz [FUZZ_SECONDS=60] [FUZZ_TARGETS='trace ring']
+fuzz:
+	@scripts/setup.sh sanitize
+	$(MAKE) PRESET=sanitize build/sanitize/build.ninja
+	cmake --build build/sanitize --target fuzz
+	tests/fuzz/run.sh build/sanitize/tests/fuzz/fuzz $(or $(FUZZ_SECONDS),600) $(FUZZ_TARGETS)
 
 lint: all $(VENV)/ready
 	@scripts/setup.sh lint

@@ -12,9 +12,10 @@ case "$1" in
   test) packages="python3 python3-venv python3-dev" ;;
   package) packages="dpkg-dev file" ;;
   integration) packages="chromium dpkg-dev file" ;;
+  sanitize) packages="clang libclang-rt-dev llvm" ;; # llvm names the frames in a report.
   lint) packages="clang-format clang-tidy" ;;
   bench) packages="isal gzip time" ;;
-  *) echo "usage: $0 build|test|browser|package|integration|lint|bench" >&2; exit 2 ;;
+  *) echo "usage: $0 build|test|browser|package|integration|sanitize|lint|bench" >&2; exit 2 ;;
 esac
 
 # The environment from environment.yml has everything already.

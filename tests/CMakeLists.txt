@@ -1,7 +1,12 @@
+add_library(test_support STATIC unit/support.cc)
+target_include_directories(test_support PUBLIC unit)
+target_link_libraries(test_support PUBLIC stepscope_analysis GTest::gmock)
+target_compile_definitions(test_support PUBLIC STEPSCOPE_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cc)
+list(FILTER sources EXCLUDE REGEX /support.cc$)
 add_executable(unit_tests ${sources})
-target_link_libraries(unit_tests PRIVATE stepscope_export GTest::gmock GTest::gtest_main)
-target_compile_definitions(unit_tests PRIVATE STEPSCOPE_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_link_libraries(unit_tests PRIVATE test_support stepscope_export GTest::gtest_main)
 # Tests are mostly macros, which take far longer to optimise than to run.
 target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
@@ -14,4 +19,5 @@ add_dependencies(stepscope nvml_double) # The integration tests build no other t
 
 if(STEPSCOPE_JOBS)
   add_subdirectory(record)
+  add_subdirectory(fuzz)
 endif()

@@ -72,7 +72,7 @@ class JsonWriter {
   }
   template <typename Items>
   JsonWriter& List(std::string_view key, const Items& items) {
-    return List(key, items, [this](const auto& item) { Value(item); });
+    return List(key, items, [this](const auto& item) { this->Value(item); });
   }
 
   [[nodiscard]] std::string Take() { return std::move(text_); }

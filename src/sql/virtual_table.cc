@@ -164,7 +164,8 @@ std::span<const std::size_t> SqlTable::RowsWith(std::size_t column, const Cell& 
     std::iota(rows.begin(), rows.end(), 0);
     std::ranges::stable_sort(rows, std::less(), cell);
   }
-  return std::ranges::equal_range(rows, value, std::less(), cell);
+  return {std::ranges::lower_bound(rows, value, std::less(), cell),
+          std::ranges::upper_bound(rows, value, std::less(), cell)};
 }
 
 std::optional<Unit> UnitOfDeclaredType(const char* type) {

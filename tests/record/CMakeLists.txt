@@ -1,7 +1,5 @@
-add_executable(record_tests record_test.cc ../unit/support.cc ${PROJECT_SOURCE_DIR}/src/record/job/ring.cc)
-target_include_directories(record_tests PRIVATE ../unit)
-target_link_libraries(record_tests PRIVATE stepscope_collect stepscope_analysis GTest::gmock GTest::gtest_main)
-target_compile_definitions(record_tests PRIVATE STEPSCOPE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+add_executable(record_tests record_test.cc ${PROJECT_SOURCE_DIR}/src/record/job/ring.cc)
+target_link_libraries(record_tests PRIVATE test_support stepscope_collect GTest::gtest_main)
 target_compile_options(record_tests PRIVATE -O0)
 add_test(NAME record COMMAND record_tests --gtest_brief=1)
 
