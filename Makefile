@@ -10,9 +10,12 @@ INTEGRATION := build/integration
 PACKAGING := build/packaging
 WITH_PYTHON := -DSTEPSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python
 PYTEST := STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest -q
+CLANG_TIDY ?= clang-tidy-22
+SHIM := src/record/torch/shim.cc
+TORCH_HEADERS := build/torch-newest/include
 CXX_FILES = $(shell find src include tests bench examples -name '*.cc' -o -name '*.h')
 
-.PHONY: all setup module demo test test-integration test-sanitize fuzz lint format docs bench install wheel package clean
+.PHONY: all setup module demo test test-integration sanitize-build test-sanitize fuzz lint tidy format docs bench install wheel package clean
 
 all: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target stepscope
@@ -53,10 +56,12 @@ build/prometheus/ready:
 	command -v promtool >/dev/null || { cd $(@D) && apt-get download -qq prometheus && dpkg -x prometheus_*.deb .; }
 	touch $@
 
-test-sanitize: $(VENV)/ready
+sanitize-build:
 	@scripts/setup.sh sanitize
-	$(MAKE) PRESET=sanitize
+	$(MAKE) PRESET=sanitize build/sanitize/build.ninja
 	cmake --build build/sanitize
+
+test-sanitize: sanitize-build $(VENV)/ready
 	ctest --test-dir build/sanitize --output-on-failure
 	STEPSCOPE=build/sanitize/stepscope $(VENV)/bin/pytest -q tests/cli -m 'not long'
 
@@ -67,19 +72,27 @@ fuzz:
 	cmake --build build/sanitize --target fuzz
 	tests/fuzz/run.sh build/sanitize/tests/fuzz/fuzz $(or $(FUZZ_SECONDS),600) $(FUZZ_TARGETS)
 
-lint: all $(VENV)/ready
+lint: all $(VENV)/ready tidy
 	@scripts/setup.sh lint
-	clang-format --dry-run --Werror $(CXX_FILES)
+	@clang-format --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	cd web && npm run --silent lint
+
+# The shim is checked against PyTorch's headers, and the GPU source against CUPTI's.
+tidy: $(VENV)/ready
+	@scripts/setup.sh build
+	@scripts/setup.sh lint
+	scripts/torch_environments.sh
+	scripts/cupti_environments.sh
 	cmake --preset tidy $(WITH_PYTHON) >/dev/null
-	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build/tidy
+	@printf '%s\n' $(filter-out $(SHIM),$(filter %.cc,$(CXX_FILES))) | xargs -n 1 -P $$(nproc) $(CLANG_TIDY) --quiet -p build/tidy
+	$(CLANG_TIDY) --quiet $(SHIM) -- -std=c++20 -DNDEBUG -Isrc -isystem $(TORCH_HEADERS) -isystem $(TORCH_HEADERS)/torch/csrc/api/include
 
 format: all $(VENV)/ready
 	@scripts/setup.sh lint
-	clang-format -i $(CXX_FILES)
+	@clang-format -i $(CXX_FILES)
 	cd web && npm run --silent format
 	$(VENV)/bin/ruff check --quiet --fix-only
 	$(VENV)/bin/ruff format

@@ -30,6 +30,7 @@ void KeepChosenSteps(const Query& query, Digest& digest) {
   if (query.steps.is_all()) return;
   std::vector<int> new_index;
   int count = 0;
+  new_index.reserve(digest.steps.size());
   for (const Step& step : digest.steps)
     new_index.push_back(query.steps.Holds(step.number) ? count++ : kNoStep);
   const auto keep = [&](auto& by_step) {

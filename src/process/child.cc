@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <array>
 #include "base/error.h"
 #include "base/text.h"
 #include "process/descriptor.h"

@@ -58,6 +58,7 @@ std::size_t Table::IndexOf(std::string_view column) const {
   const auto found = std::ranges::find(columns_, column, &Column::name);
   if (found != columns_.end()) return static_cast<std::size_t>(found - columns_.begin());
   std::vector<std::string> names;
+  names.reserve(columns_.size());
   for (const Column& other : columns_) names.emplace_back(other.name);
   throw UsageError(
       fmt::format("There is no column \"{}\". Choose from: {}.", column, Join(names, ", ")));
@@ -87,6 +88,7 @@ void Table::KeepRows(std::span<const std::size_t> rows) {
 void Table::KeepMatching(std::string_view text) {
   const std::string lowercase = Lowercase(text);
   std::vector<bool> fits;
+  fits.reserve(strings_.size());
   for (StringId id = 0; id < strings_.size(); ++id)
     fits.push_back(Contains(Lowercase(strings_[id]), lowercase));
   std::vector<std::size_t> rows;

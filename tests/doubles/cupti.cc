@@ -99,7 +99,8 @@ bool FakeCuptiHoldsRecords() {
 CUptiResult cuptiGetVersion(uint32_t* version) {
   Expect(std::getenv("FAKE_CUDA_STUB") == nullptr, "a driver works");
   const char* other = std::getenv("FAKE_CUPTI_VERSION");
-  *version = other != nullptr ? std::atoi(other) : CUPTI_API_VERSION;
+  *version =
+      other != nullptr ? static_cast<int>(std::strtol(other, nullptr, 10)) : CUPTI_API_VERSION;
   return CUPTI_SUCCESS;
 }
 

@@ -54,7 +54,7 @@ void MutateJson(std::string& text, Random& random) {
     const std::vector<std::string_view> pieces = Split(text, '\n');
     std::vector<std::string> lines(pieces.begin(), pieces.end());
     const auto from = lines.begin() + random() % lines.size();
-    const std::string line = *from;
+    const std::string& line = *from;
     if (random() % 2 == 0) lines.erase(from);
     if (random() % 4 != 0) lines.insert(lines.begin() + random() % (lines.size() + 1), line);
     text = Join(lines, "\n");

@@ -19,3 +19,8 @@ if(NOT STEPSCOPE_SANITIZE)
   # Older runtimes cannot start under newer kernels' address randomisation.
   add_test(NAME ring_race COMMAND sh -c "setarch -R true 2>/dev/null && exec setarch -R $0; exec $0" $<TARGET_FILE:ring_race>)
 endif()
+
+# Others build these. This target tells clang-tidy how.
+add_library(marked_programs OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/native_scope.cc
+                                                    ${PROJECT_SOURCE_DIR}/examples/native/main.cc)
+target_include_directories(marked_programs PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -86,7 +86,7 @@ TEST(Recorder, OldRecordsMakeRoomButAStuckThreadKeepsItsCall) {
   EXPECT_EQ(history.texts[history.calls[0].name], "stuck");
   EXPECT_EQ(history.calls[0].end, 0);
   EXPECT_GT(history.calls.size(), 14 * sizeof(Chunk) / 41);
-  EXPECT_NEAR(static_cast<double>(history.calls.size() + snapshot.overwritten / 2), kCalls, 3);
+  EXPECT_NEAR(static_cast<double>(2 * history.calls.size() + snapshot.overwritten), 2 * kCalls, 6);
   EXPECT_THAT(DefectKinds(ReadText(Json(segment, {0, std::nullopt, true}))),
               testing::Contains("records_overwritten"));
 }
@@ -110,10 +110,7 @@ TEST(Recorder, ShortLivedThreadsPushOutNoHistory) {
 
 TEST(Recorder, DamagedArgumentsAreLeftOut) {
   EXPECT_EQ(ArgumentMembers(R"({"a": 1})"), R"(,"a": 1)");
-  for (const char* damaged : {"{\"a\"}", "{}",
-                              "\x02"
-                              "float",
-                              "\x07\x7E\x02", "\x63"})
+  for (const char* damaged : {"{\"a\"}", "{}", "\002float", "\x07\x7E\x02", "\x63"})
     EXPECT_EQ(ArgumentMembers(damaged), "") << damaged;
 }
 

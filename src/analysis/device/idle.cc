@@ -48,6 +48,7 @@ class LostLead {
       : trace_(facts.trace), threads_(facts.Shared<HostThreads>()), next_(trace_.syncs.begin()) {
     constexpr Nanos kWithoutSteps = 100 * kMillisecond;
     std::vector<Nanos> lengths;
+    lengths.reserve(facts.steps.size());
     for (const Step& step : facts.steps) lengths.push_back(step.span.Length());
     memory_ = facts.steps[0].source == StepSource::kWholeTrace ? kWithoutSteps : Median(lengths);
   }

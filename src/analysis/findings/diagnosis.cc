@@ -30,6 +30,7 @@ Rounds SteadyRounds(const Run& run) {
   Mean mean;
   for (Round& round : rounds.all) {
     std::vector<Nanos> durations;
+    durations.reserve(round.steps.size());
     for (const StepRef ref : round.steps) durations.push_back(ref.step->span.Length());
     round.duration = Median(std::move(durations));
     mean.Add(round.duration);

@@ -17,6 +17,7 @@ Nanos MostLostTo(const Round& round, std::string_view kind) {
 // Compilation, or a cause that strikes again and again, is reported under its own name.
 std::vector<Round*> Outliers(Rounds& rounds, Nanos usual) {
   std::vector<Nanos> deviations;
+  deviations.reserve(rounds.all.size());
   for (const Round& round : rounds.all) deviations.push_back(std::abs(round.duration - usual));
   const Nanos limit = usual + std::max(6 * Median(deviations), usual / 2);
   std::vector<Round*> outliers;
@@ -42,6 +43,7 @@ std::optional<Finding> FindSlowStep(Rounds& rounds) {
   constexpr std::size_t kFewestSteps = 4;
   if (rounds.all.size() < kFewestSteps) return std::nullopt;
   std::vector<Nanos> durations;
+  durations.reserve(rounds.all.size());
   for (const Round& round : rounds.all) durations.push_back(round.duration);
   const Nanos usual = Median(durations);
   const std::vector<Round*> outliers = Outliers(rounds, usual);

@@ -45,6 +45,7 @@ LostTime::Culprit LostTime::Worst() const {
 
 std::string LostTime::NameWorst() const {
   std::vector<Culprit> ranked;
+  ranked.reserve(culprits_.size());
   for (const auto& [place, culprit] : culprits_) ranked.push_back(culprit);
   std::ranges::stable_sort(ranked, std::greater(), &Culprit::time);
   std::vector<std::string> names;

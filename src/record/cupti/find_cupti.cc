@@ -37,7 +37,9 @@ std::optional<Loaded> FindLoaded(std::string_view stem) {
     if (path.compare(name, stem.size(), stem) != 0) continue;
     const std::size_t suffix = path.find(".so.", name);
     return Loaded{path, path.substr(0, name),
-                  suffix == std::string::npos ? 0 : std::atoi(&path[suffix + 4])};
+                  suffix == std::string::npos
+                      ? 0
+                      : static_cast<int>(std::strtol(&path[suffix + 4], nullptr, 10))};
   }
   return std::nullopt;
 }

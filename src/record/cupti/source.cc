@@ -29,7 +29,7 @@ constexpr std::chrono::seconds kLongestExit{5};
 
 std::chrono::seconds StallLimit() {
   const char* text = std::getenv("STEPSCOPE_GPU_STALL_SECONDS");
-  const int seconds = text != nullptr ? std::atoi(text) : 0;
+  const int seconds = text != nullptr ? static_cast<int>(std::strtol(text, nullptr, 10)) : 0;
   return std::chrono::seconds(seconds > 0 ? seconds : 10);
 }
 
