@@ -151,21 +151,20 @@ TEST(ScanProperty, ADamagedArchiveIsNeverTakenForSound) {
   }
 }
 
-TEST(ScanProperty, AFaultInAZstdStreamLosesNoBlockBeforeIt) {
-  // A frame with no length, a raw block that is not the last, and a block of the reserved type.
+TEST(ScanProperty, AFaultInAnArchiveLosesNoBlockBeforeIt) {
+  using namespace std::string_literals;
   const std::string text = TraceText().Op("a", 10, 1).Text();
-  const std::string header = {'\x28',
-                              '\xB5',
-                              '\x2F',
-                              '\xFD',
-                              0,
-                              0,
-                              static_cast<char>(text.size() << 3),
-                              static_cast<char>(text.size() >> 5),
-                              0};
-  const Trace trace = ReadText(header + text + "\xFF\xFF\xFF");
-  EXPECT_EQ(trace.size(), 1);
-  EXPECT_THAT(DefectKinds(trace), ElementsAre("damaged_archive"));
+  const auto two_bytes = [](std::size_t n) {
+    return std::string{static_cast<char>(n), static_cast<char>(n >> 8)};
+  };
+  // Each opens an uncompressed block that is not the last. One of a reserved type follows.
+  for (const std::string& header :
+       {"\x28\xB5\x2F\xFD\0\0"s + two_bytes(text.size() << 3) + '\0',
+        "\x1F\x8B\x08\0\0\0\0\0\0\0\0"s + two_bytes(text.size()) + two_bytes(~text.size())}) {
+    const Trace trace = ReadText(header + text + "\xFF\xFF\xFF");
+    EXPECT_EQ(trace.size(), 1);
+    EXPECT_THAT(DefectKinds(trace), ElementsAre("damaged_archive"));
+  }
 }
 
 // One trace as some writer lays it out, and where each event lies in the text.

@@ -19,7 +19,8 @@ class GzipSource final : public Source {
     state_.next_out = reinterpret_cast<std::uint8_t*>(out.data());
     state_.avail_out = static_cast<std::uint32_t>(out.size());
     while (!ended_ && state_.avail_out > 0) Advance();
-    return out.size() - state_.avail_out;
+    const std::size_t size = out.size() - state_.avail_out;
+    return size + TakeHeldBack(out.subspan(size));
   }
 
   [[nodiscard]] std::string Fault() const override { return fault_; }
@@ -40,6 +41,15 @@ class GzipSource final : public Source {
     if (!has_input && room == state_.avail_out && state_.block_state != ISAL_BLOCK_FINISH) {
       End("the gzip stream is cut off");
     }
+  }
+
+  // The library works up to 64 KiB ahead, and after a fault hands none of that over.
+  std::size_t TakeHeldBack(std::span<char> out) {
+    const std::size_t size = std::min<std::size_t>(
+        out.size(), std::max(0, state_.tmp_out_valid - state_.tmp_out_processed));
+    std::copy_n(state_.tmp_out_buffer + state_.tmp_out_processed, size, out.data());
+    state_.tmp_out_processed += static_cast<std::int32_t>(size);
+    return size;
   }
 
   bool Refill() {
