@@ -53,10 +53,10 @@ void MutateJson(std::string& text, Random& random) {
   if (random() % 4 == 0) {
     const std::vector<std::string_view> pieces = Split(text, '\n');
     std::vector<std::string> lines(pieces.begin(), pieces.end());
-    const auto from = lines.begin() + random() % lines.size();
-    const std::string& line = *from;
-    if (random() % 2 == 0) lines.erase(from);
-    if (random() % 4 != 0) lines.insert(lines.begin() + random() % (lines.size() + 1), line);
+    const std::size_t from = random() % lines.size();
+    if (random() % 2 == 0) lines.erase(lines.begin() + from);
+    if (random() % 4 != 0)
+      lines.emplace(lines.begin() + random() % (lines.size() + 1), pieces[from]);
     text = Join(lines, "\n");
     return;
   }
