@@ -19,7 +19,16 @@ def main() -> None:
     parser.add_argument("program", type=Path)
     parser.add_argument(
         "--only",
-        choices=("reader", "viewer", "ranks", "findings", "daemon", "recorder", "extremes"),
+        choices=(
+            "reader",
+            "viewer",
+            "ranks",
+            "findings",
+            "daemon",
+            "recorder",
+            "extremes",
+            "scale",
+        ),
     )
     parser.add_argument("--torch", type=Path, default=Path("build/torch-newest/bin/python"))
     parser.add_argument("--trace", type=Path, help="the trace to grow; plain or gzip")
@@ -34,9 +43,11 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(prefix="stepscope-bench-") as name:
         folder = Path(name)
-        if args.only in (None, "reader", "viewer"):
+        if args.only in (None, "reader", "viewer", "scale"):
             source = args.trace or simulated_trace(folder)
             large = inputs.grow(source, folder / "large.json", 10**9 - 10**6)
+        if args.only == "scale":  # It needs 11 GB of disk, and as much memory for the file cache.
+            reader.at_ten_times(args.program, source, large)
         if args.only in (None, "viewer"):
             viewer.in_browser(args.program, large)
         if args.only in (None, "reader"):

@@ -41,3 +41,20 @@ def beside_peers(program: Path, source: Path, folder: Path, rounds: int, python:
             continue
         time, memory = cost.seconds / ours.seconds, cost.peak_bytes / ours.peak_bytes
         show(name, f"{cost.seconds:.1f} s", f"{time:.0f} x our time, {memory:.0f} x our memory")
+
+
+def at_ten_times(program: Path, source: Path, large: Path) -> None:
+    print("Ten times the trace")
+    huge = inputs.grow(source, large.with_name("huge.json"), 10 * large.stat().st_size)
+    costs = compare({path.stem: [program, "summary", path] for path in (large, huge)}, 3)
+    small, big = costs[large.stem], costs[huge.stem]
+    show(
+        f"{huge.stat().st_size / 1e9:.1f} GB",
+        f"{big.seconds:.2f} s",
+        f"{big.seconds / small.seconds:.1f} × the time",
+    )
+    show(
+        "peak memory",
+        f"{big.peak_bytes / 1e6:.0f} MB",
+        f"{big.peak_bytes / small.peak_bytes:.1f} ×",
+    )

@@ -11,7 +11,6 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from conftest import DATA, ROOT
 from playwright.sync_api import expect
-from viewer.conftest import browser  # noqa: F401
 
 ENTRY_POINT = "stepscope._tensorboard:Plugin"
 
@@ -55,7 +54,7 @@ def fetch(url):
         return json.load(reply)
 
 
-def test_the_viewer_is_a_tab(tensorboard, browser, stepscope, tmp_path):  # noqa: F811
+def test_the_viewer_is_a_tab(tensorboard, browser, stepscope, tmp_path):
     logs = tmp_path / "logs"
     shutil.copytree(ROOT / "examples" / "ddp", logs / "ddp")
     url = tensorboard(f"--logdir={logs}", "--path_prefix=/behind/proxy")
