@@ -100,6 +100,13 @@ def test_the_program_serves_the_viewer(prefix, traces):
             server.terminate()
 
 
+def test_the_program_records(prefix, private_host, tmp_path):
+    library = "ctypes.CDLL(os.environ['STEPSCOPE_RECORDER_LIBRARY'])"
+    job = f"import ctypes, os; {library}.stepscope_begin(b'planted', None)"
+    record = (prefix / "bin" / "stepscope", "record", "--output", tmp_path, "--port", "0")
+    assert "planted" in output(*record, "--", sys.executable, "-c", job)
+
+
 def test_packages_have_the_layout_of_make_install(prefix, tmp_path):
     output("cmake", "--install", BINARY.parent, "--prefix", tmp_path)
     expected = installed_files(tmp_path)
