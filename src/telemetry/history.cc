@@ -7,13 +7,13 @@
 
 namespace stepscope {
 
-std::uint32_t History::NumberOf(const Line& line) {
+std::uint32_t WatchedSamples::NumberOf(const Line& line) {
   auto known = std::ranges::find(lines_, line);
   if (known == lines_.end()) known = lines_.insert(known, line);
   return static_cast<std::uint32_t>(known - lines_.begin());
 }
 
-void History::Add(const Sample& sample, Nanos since) {
+void WatchedSamples::Add(const Sample& sample, Nanos since) {
   Frame frame{{since, sample.time}};
   // Disks, interfaces and ports share a line. One unknown rate makes their sum unknown.
   std::map<std::uint32_t, double> sums;
@@ -35,7 +35,7 @@ void History::Add(const Sample& sample, Nanos since) {
   Forget(sample.time);
 }
 
-void History::Forget(Nanos now) {
+void WatchedSamples::Forget(Nanos now) {
   constexpr std::size_t kMostPoints = 500'000;
   const Nanos oldest = now - 3600 * kSecond;
   while (point_count_ > kMostPoints || frames_.front().span.end < oldest) {
@@ -45,7 +45,7 @@ void History::Forget(Nanos now) {
   std::erase_if(gpu_uses_, [&](const auto& use) { return use.second.end < oldest; });
 }
 
-std::vector<CounterSample> History::Between(Interval span, pid_t pid) const {
+std::vector<CounterSample> WatchedSamples::Between(Interval span, pid_t pid) const {
   std::set<std::string> gpus;
   for (const auto& [use, when] : gpu_uses_) {
     if (use.first == pid && when.Overlap(span) > 0) gpus.insert(use.second);

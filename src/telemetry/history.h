@@ -8,7 +8,7 @@
 namespace stepscope {
 
 // The lines of a timeline, for the last hour or as much of it as fits in a few megabytes.
-class History {
+class WatchedSamples {
  public:
   // The sample's rates and averages describe the time from `since` until it was taken.
   void Add(const Sample& sample, Nanos since);

@@ -174,7 +174,7 @@ class Telemetry::Sampler {
   Nanos pause_ends_ = 0;
   Nanos scraped_at_ = std::numeric_limits<Nanos>::min();
   std::string scraped_;
-  History history_;
+  WatchedSamples history_;
   bool is_scrape_wanted_ = false;
   bool has_gpu_counters_ = false;
   bool is_stopping_ = false;
