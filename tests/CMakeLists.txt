@@ -14,7 +14,8 @@ add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 # The daemon's tests put its folder on LD_LIBRARY_PATH.
 add_library(nvml_double MODULE doubles/nvml.cc)
 set_target_properties(nvml_double PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY doubles)
-target_compile_options(nvml_double PRIVATE -O0)
+# As with the real library, callers know its handles only as void*.
+target_compile_options(nvml_double PRIVATE -O0 $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 add_dependencies(stepscope nvml_double) # The integration tests build no other test target.
 
 if(STEPSCOPE_JOBS)
