@@ -1,12 +1,12 @@
 # What `stepscope record` loads into jobs. It is found from the program's own path.
 set(job_files ${PROJECT_BINARY_DIR}/lib/stepscope)
 
-# The job's libstdc++ may be older or newer than ours, so these libraries keep their own.
+# The job's libstdc++ and libgcc may be older or newer than ours, so these libraries keep their own.
 function(stepscope_job_library target output_name)
   add_library(${target} SHARED ${ARGN})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${output_name} LIBRARY_OUTPUT_DIRECTORY ${job_files}
                                              BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN
                                              INSTALL_RPATH_USE_LINK_PATH OFF)
