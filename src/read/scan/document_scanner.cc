@@ -114,7 +114,7 @@ std::optional<std::size_t> DocumentScanner::ScanMember(Stretch stretch, Damage& 
   } else {
     // The key runs to the first colon behind a quote, which allows for stray quotes in it.
     const std::size_t key_size =
-        FindClosingQuote(text.substr(first + 1), Place::kKey, Quoting::kFirstFit);
+        FindClosingQuote(text.substr(first + 1), JsonPlace::kKey, Quoting::kFirstFit);
     if (key_size == kNotFound) return std::nullopt;
     const std::size_t value =
         text.find_first_not_of(kSpace, text.find(':', first + 1 + key_size) + 1);
@@ -151,7 +151,7 @@ std::optional<std::size_t> DocumentScanner::ScanValue(Stretch stretch, std::stri
     }
     json.clear();
     JsonCursor cursor(text, quoting);
-    const bool read = cursor.ReadJson(Place::kMember, json);
+    const bool read = cursor.ReadJson(JsonPlace::kMember, json);
     const std::string_view rest(cursor.position(), text.data() + text.size());
     if (quoting == Quoting::kAsWritten && !stretch.is_final) {
       const bool border_in_view = Trim(rest).size() > kLookahead;

@@ -78,28 +78,29 @@ std::string* EventParser::TextField(std::string_view key) {
 bool EventParser::ReadField(JsonCursor& cursor, std::string_view key) {
   if (key == "args" && cursor.Peek() == '{') {
     return cursor.ReadObject(
-        [&](std::string_view name) { return ReadArg(cursor, name, Place::kMember); });
+        [&](std::string_view name) { return ReadArg(cursor, name, JsonPlace::kMember); });
   }
   if (std::string* field = TextField(key)) {
     // A second phase means that two events have run together.
     if (field == &phase_ && !phase_.empty()) return false;
-    if (!cursor.ReadScalar(Place::kEventField, scalar_)) return false;
+    if (!cursor.ReadScalar(JsonPlace::kEventField, scalar_)) return false;
     if (scalar_.is_text || scalar_.text != "null") *field = scalar_.text;
     return true;
   }
   if (key == "ts" || key == "dur") {
     bool& has_time = key == "ts" ? has_start_ : has_duration_;
-    if (has_time || !cursor.ReadScalar(Place::kEventField, scalar_)) return false;
+    if (has_time || !cursor.ReadScalar(JsonPlace::kEventField, scalar_)) return false;
     has_time = key == "ts" ? TakeTime(HoleType::kStart, event_.start)
                            : TakeTime(HoleType::kDuration, event_.duration);
     return true;
   }
   // These only tell a viewer how to draw the event.
-  if (key == "s" || key == "bp" || key == "args") return cursor.ReadJson(Place::kEventField, json_);
-  return ReadArg(cursor, key, Place::kEventField);
+  if (key == "s" || key == "bp" || key == "args")
+    return cursor.ReadJson(JsonPlace::kEventField, json_);
+  return ReadArg(cursor, key, JsonPlace::kEventField);
 }
 
-bool EventParser::ReadArg(JsonCursor& cursor, std::string_view key, Place place) {
+bool EventParser::ReadArg(JsonCursor& cursor, std::string_view key, JsonPlace place) {
   json_.clear();
   if (const char first = cursor.Peek(); first == '[' || first == '{') {
     if (!cursor.ReadJson(place, json_)) return false;

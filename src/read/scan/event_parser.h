@@ -42,7 +42,7 @@ class EventParser {
 
  private:
   bool ReadField(JsonCursor& cursor, std::string_view key);
-  bool ReadArg(JsonCursor& cursor, std::string_view key, Place place);
+  bool ReadArg(JsonCursor& cursor, std::string_view key, JsonPlace place);
   bool TakeTime(HoleType type, Nanos& time);
   bool TakeOwnNumber(std::string_view key);
   std::string* TextField(std::string_view key);

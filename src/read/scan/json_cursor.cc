@@ -47,7 +47,7 @@ char JsonCursor::Peek() {
   return at_ == end_ ? '\0' : *at_;
 }
 
-bool JsonCursor::ReadString(Place place, std::string& out) {
+bool JsonCursor::ReadString(JsonPlace place, std::string& out) {
   const std::string_view text(at_ + 1, end_);
   const std::size_t length = FindClosingQuote(text, place, quoting_);
   if (length == std::string_view::npos) {
@@ -59,7 +59,7 @@ bool JsonCursor::ReadString(Place place, std::string& out) {
   return true;
 }
 
-bool JsonCursor::ReadScalar(Place place, Scalar& out) {
+bool JsonCursor::ReadScalar(JsonPlace place, Scalar& out) {
   out.is_numeral = false;
   if (Peek() != '"') return ReadWord(out);
   const char* first = at_ + 1;
@@ -94,7 +94,7 @@ bool JsonCursor::ReadWord(Scalar& out) {
   return true;
 }
 
-bool JsonCursor::ReadJson(Place place, std::string& out, int depth) {
+bool JsonCursor::ReadJson(JsonPlace place, std::string& out, int depth) {
   if (depth > kMaxNesting) return false;
   const char first = Peek();
   if (first == '[') return ReadArray(out, depth);
@@ -102,10 +102,10 @@ bool JsonCursor::ReadJson(Place place, std::string& out, int depth) {
     const std::size_t opened = (out += '{').size();
     const bool closed = ReadObject([&](const std::string& key) {
       // An array that was never closed would otherwise swallow every event after it.
-      if (key == "ph" && place == Place::kElement) return false;
+      if (key == "ph" && place == JsonPlace::kElement) return false;
       if (out.size() > opened) out += ", ";
       AppendJsonString(out, key);
-      return ReadJson(Place::kMember, out += ": ", depth + 1);
+      return ReadJson(JsonPlace::kMember, out += ": ", depth + 1);
     });
     out += '}';
     return closed;
@@ -130,7 +130,7 @@ bool JsonCursor::ReadArray(std::string& out, int depth) {
       return next == Next::kClosed;
     }
     if (!first) out += ", ";
-    if (*at_ == '}' || !ReadJson(Place::kElement, out, depth + 1)) return false;
+    if (*at_ == '}' || !ReadJson(JsonPlace::kElement, out, depth + 1)) return false;
   }
 }
 
@@ -152,7 +152,7 @@ JsonCursor::Next JsonCursor::StepToItem(char closer, bool first) {
 }
 
 bool JsonCursor::ReadKey(std::string& key) {
-  if (*at_ != '"' || !ReadString(Place::kKey, key) || Peek() != ':') return false;
+  if (*at_ != '"' || !ReadString(JsonPlace::kKey, key) || Peek() != ':') return false;
   ++at_;
   return true;
 }

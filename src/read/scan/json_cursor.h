@@ -24,10 +24,10 @@ class JsonCursor {
 
   // The next byte that is not white space, or 0 at the end.
   char Peek();
-  bool ReadString(Place place, std::string& out);
-  bool ReadScalar(Place place, Scalar& out);
+  bool ReadString(JsonPlace place, std::string& out);
+  bool ReadScalar(JsonPlace place, Scalar& out);
   // Appends any value as valid JSON, laid out in one way whatever the input's spacing.
-  bool ReadJson(Place place, std::string& out, int depth = 0);
+  bool ReadJson(JsonPlace place, std::string& out, int depth = 0);
 
   // Reads the object at the cursor. `read_value(key)` must read each value and say if it could.
   template <typename ReadValue>

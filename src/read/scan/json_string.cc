@@ -56,27 +56,27 @@ std::size_t FindUnescapedQuote(std::string_view text) {
 enum class Fit : std::uint8_t { kNo, kWeak, kStrong };
 
 // How well `after`, the text behind a quote, goes on as it would behind a closing one.
-Fit FitOf(std::string_view after, Place place) {
+Fit FitOf(std::string_view after, JsonPlace place) {
   std::string_view rest = SkipSpace(after);
-  if (place == Place::kKey) return rest.starts_with(':') ? Fit::kStrong : Fit::kNo;
+  if (place == JsonPlace::kKey) return rest.starts_with(':') ? Fit::kStrong : Fit::kNo;
   const bool has_comma = rest.starts_with(',');
   if (has_comma) rest = SkipSpace(rest.substr(1));
-  if (rest.starts_with(place == Place::kElement ? ']' : '}')) {
+  if (rest.starts_with(place == JsonPlace::kElement ? ']' : '}')) {
     rest = SkipSpace(rest.substr(1));
     return rest.empty() || Contains(",]}{", rest.substr(0, 1)) ? Fit::kStrong : Fit::kNo;
   }
-  if (place == Place::kElement) {
+  if (place == JsonPlace::kElement) {
     return has_comma && !rest.empty() && Contains("\"[{-0123456789", rest.substr(0, 1)) ? Fit::kWeak
                                                                                         : Fit::kNo;
   }
   if (!rest.starts_with('"')) return Fit::kNo;
   if (KeyLength(rest) == 0) return has_comma ? Fit::kWeak : Fit::kNo;
   const bool expected =
-      place == Place::kMember || IsEventKey(rest.substr(1, rest.find('"', 1) - 1));
+      place == JsonPlace::kMember || IsEventKey(rest.substr(1, rest.find('"', 1) - 1));
   return has_comma && expected ? Fit::kStrong : Fit::kWeak;
 }
 
-std::size_t GuessClosingQuote(std::string_view text, Place place, Quoting quoting) {
+std::size_t GuessClosingQuote(std::string_view text, JsonPlace place, Quoting quoting) {
   bool paired = true;
   int open_brackets = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -109,7 +109,7 @@ char32_t TakeEscape(std::string_view& raw) {
 
 }  // namespace
 
-std::size_t FindClosingQuote(std::string_view text, Place place, Quoting quoting) {
+std::size_t FindClosingQuote(std::string_view text, JsonPlace place, Quoting quoting) {
   return quoting == Quoting::kAsWritten ? FindUnescapedQuote(text)
                                         : GuessClosingQuote(text, place, quoting);
 }

@@ -8,7 +8,7 @@
 namespace stepscope {
 
 // Where a string stands, which decides what may follow its closing quote.
-enum class Place : std::uint8_t { kKey, kEventField, kMember, kElement };
+enum class JsonPlace : std::uint8_t { kKey, kEventField, kMember, kElement };
 
 // How to find a string's closing quote.
 enum class Quoting : std::uint8_t {
@@ -21,7 +21,7 @@ inline constexpr Quoting kQuotings[] = {Quoting::kAsWritten, Quoting::kBalanced,
                                         Quoting::kFirstFit};
 
 // `text` begins after the opening quote. Returns the closing quote's index, or npos.
-[[nodiscard]] std::size_t FindClosingQuote(std::string_view text, Place place, Quoting quoting);
+[[nodiscard]] std::size_t FindClosingQuote(std::string_view text, JsonPlace place, Quoting quoting);
 
 // Resolves escapes and mends the rest. Returns what needed mending.
 FlawSet DecodeString(std::string_view raw, std::string& out);
