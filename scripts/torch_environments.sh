@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 # The oldest gets the Python that the module was built for. The newest needs a floor, or the solver
 # prefers a newer Python.
-python=$(build/venv/bin/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+python=$(python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 
 for release in "oldest:pytorch-cpu=2.10 python=$python" "newest:pytorch-cpu>=2.14"; do
   prefix="$PWD/build/torch-${release%%:*}"
