@@ -60,7 +60,7 @@ def test_damaged_files_give_messages(viewer, tmp_path):
 def test_a_bad_selection_gives_a_message(viewer):
     page = viewer(DDP, allow="status of 400", step="first")
     expect(page.get_by_role("alert").first).to_contain_text("first")
-    page.get_by_label("Steps").fill("")
+    page.get_by_role("textbox", name="Steps").fill("")
     page.keyboard.press("Enter")
     settle(page)
 

@@ -67,7 +67,7 @@ def test_a_table_is_narrowed_grouped_sorted_searched_and_saved(viewer, stepscope
     assert_table(page, "Operators", stepscope.report("ops", DDP))
     step = stepscope.report("steps", DDP)[1]["step"]
     page.get_by_label("Rank", exact=True).select_option("1")
-    page.get_by_label("Steps").fill(str(step))
+    page.get_by_role("textbox", name="Steps").fill(str(step))
     page.keyboard.press("Enter")
     page.get_by_label("Group by").select_option("name,shape")
     page.get_by_role("button", name="Host total").click()
