@@ -25,9 +25,9 @@ def whole_steps(stepscope, folder):
     return [step["step"] for step in stepscope.report("steps", folder) if not step["is_cut"]]
 
 
-def test_a_job_leaves_valid_json_and_its_exit_code(stepscope, tmp_path):
+def test_a_job_leaves_valid_json(stepscope, tmp_path):
     result = stepscope.run(*record(tmp_path, 15, "fork"))
-    assert result.returncode == 4
+    assert result.returncode == 0
     assert "Step time" in result.stdout
     [file] = tmp_path.glob("*.pt.trace.json.gz")
     events = json.loads(gzip.decompress(file.read_bytes()))["traceEvents"]
@@ -56,12 +56,15 @@ def test_a_slow_step_and_a_request_are_written(stepscope, tmp_path):
     assert calls(stepscope, next(tmp_path.glob("dump-step*")))["dump"] == 1
 
 
-def test_a_kill_leaves_the_open_call(stepscope, tmp_path):
-    result = stepscope.run(*record(tmp_path, 30, "die"))
-    assert result.returncode == 128 + signal.SIGKILL
+@pytest.mark.parametrize(
+    ("habit", "code", "words"),
+    [("die", 128 + signal.SIGKILL, "was killed"), ("fail", 4, "ended with an error")],
+)
+def test_a_crash_leaves_its_exit_code_and_the_open_call(stepscope, tmp_path, habit, code, words):
+    assert stepscope.run(*record(tmp_path, 30, habit)).returncode == code
     finding = stepscope.report("findings", tmp_path)[0]
     assert (finding["kind"], finding["step"]) == ("crash", 10)
-    assert 'It was in "die"' in finding["message"]
+    assert f'{words}. It was in "{habit}"' in finding["message"]
 
 
 def test_a_hang_is_written_and_can_be_asked_for(stepscope, background, tmp_path):
@@ -92,7 +95,7 @@ def test_a_full_disk_costs_only_the_trace(tmp_path):
     job = ("sh", "-c", 'ulimit -f unlimited; exec "$0" 20', JOB)
     command = [BINARY, *record(tmp_path)[:-1], *job]
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=fill_disk)
-    assert (result.returncode, result.stdout) == (4, "done\n")
+    assert (result.returncode, result.stdout) == (0, "done\n")
     assert "is lost" in result.stderr
     assert list(tmp_path.iterdir()) == []
 

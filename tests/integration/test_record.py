@@ -45,9 +45,17 @@ def test_a_slow_step_of_spawned_ranks(torch_python, stepscope, tmp_path):
     assert "read_shard" in finding["message"]
 
 
-@pytest.mark.parametrize(("habit", "words"), [("kill", "was killed"), ("raise", "with an error")])
-def test_a_crash_under_torchrun(torch_python, stepscope, tmp_path, habit, words):
-    job = (*torchrun(torch_python), JOBS / "faulty.py", habit, tmp_path / "meeting")
+@pytest.mark.parametrize(
+    ("is_spawned", "habit", "words"),
+    [
+        (False, "kill", "was killed"),
+        (False, "raise", "with an error"),
+        (True, "exit", "with an error"),
+    ],
+)
+def test_a_crash_is_laid_to_its_rank(torch_python, stepscope, tmp_path, is_spawned, habit, words):
+    launcher = (torch_python,) if is_spawned else torchrun(torch_python)
+    job = (*launcher, JOBS / "faulty.py", habit, tmp_path / "meeting")
     assert stepscope.run(*record(tmp_path), *job).returncode == 1
     finding = stepscope.report("findings", *tmp_path.glob("*.gz"))[0]
     assert (finding["kind"], finding["rank"], finding["step"]) == ("crash", 1, 12)

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <thread>
 
@@ -21,6 +22,7 @@ void Indulge(const std::string& habit) {
   if (habit == "slow") Sleep(1000);
   if (habit == "dump") stepscope::Dump();
   if (habit == "die") static_cast<void>(std::raise(SIGKILL));
+  if (habit == "fail") std::exit(4);
   if (habit == "hang") {
     std::puts("hanging");
     static_cast<void>(std::fflush(stdout));
@@ -50,5 +52,4 @@ int main(int argc, char** argv) {
     stepscope::EndStep();
   }
   std::puts("done");
-  return 4;
 }

@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <cerrno>
+#include <cstdlib>
 #include <new>
 
 #include "record/job/attach.h"
@@ -76,9 +77,9 @@ void EndStep(int source) {
     writer = nullptr;
     pthread_setspecific(thread_exit, nullptr);
   });
+  // Unlike atexit, this hears the exit code. The library is never unloaded.
+  on_exit([](int code, void*) { stepscope_leave(code == 0); }, nullptr);
 }
-
-[[gnu::destructor]] void Unload() { stepscope_leave(true); }
 
 }  // namespace
 }  // namespace stepscope
@@ -169,7 +170,9 @@ void stepscope_place(std::int64_t rank, std::int64_t world_size) {
 
 void stepscope_leave(bool is_planned) {
   Ring* ring = process.ring;
-  if (ring == nullptr || ring->header().ending != Ending::kUnknown) return;
-  ring->header().ending_ticks = ring->Now();
-  ring->header().ending = is_planned ? Ending::kPlanned : Ending::kFailed;
+  if (ring == nullptr) return;
+  SegmentHeader& header = ring->header();
+  if (header.ending == Ending::kUnknown) header.ending_ticks = ring->Now();
+  if (header.ending != Ending::kFailed)
+    header.ending = is_planned ? Ending::kPlanned : Ending::kFailed;
 }

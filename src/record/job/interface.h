@@ -63,7 +63,7 @@ void stepscope_device(int id, const char* properties);
 void stepscope_dropped(std::uint64_t count);
 
 void stepscope_place(std::int64_t rank, std::int64_t world_size);
-// Whether the process is ending as planned. The first answer stands.
+// Whether the process is ending as planned. The first call gives the time, and a failure stands.
 void stepscope_leave(bool is_planned);
 
 #pragma GCC visibility pop

@@ -32,7 +32,7 @@ def report_place(ring: ctypes.CDLL) -> None:
 
 
 def report_ending(ring: ctypes.CDLL) -> None:
-    """An uncaught exception ends Python in good order, and multiprocessing's children never do."""
+    """Tells of the end before the teardown, which fails other ranks, and of one that skips it."""
     original_exit = os._exit
 
     def exit_now(status: int) -> NoReturn:

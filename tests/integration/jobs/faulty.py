@@ -1,4 +1,4 @@
-"""A DDP job whose rank 1 misbehaves in step 12: faulty.py slow|hang|kill|raise"""
+"""A DDP job whose rank 1 misbehaves in step 12: faulty.py slow|hang|kill|raise|exit"""
 
 import os
 import signal
@@ -16,6 +16,8 @@ def misbehave(habit):
             os.kill(os.getpid(), signal.SIGKILL)
         if habit == "raise":
             raise ValueError("bad shard")
+        if habit == "exit":
+            sys.exit(3)
         time.sleep(1.5 if habit == "slow" else 600)
 
 
