@@ -68,6 +68,14 @@ TEST(Findings, WhatAllRanksShareIsNoStraggler) {
               ElementsAre("exposed_comm 16000"));
 }
 
+TEST(Findings, AShareIsOfTheStepsThatLostTheTime) {
+  EXPECT_THAT(Report("findings",
+                     {Steps({20, 20, 20}, "enumerate(DataLoader)#x").Rank(0),
+                      Steps({6, 6, 6}).Rank(1), Steps({6, 6, 6}).Rank(2)},
+                     "kind share message"),
+              ElementsAre(testing::AllOf(HasSubstr("data_loading 0.75"), HasSubstr("(75.0%)"))));
+}
+
 TEST(Findings, TheChoiceOfStepsApplies) {
   EXPECT_THAT(Report("findings", {Steps({10, 10, 10, 10, 10, 40, 10})}, "kind",
                      {.steps = Selection::Parse("1-4")}),

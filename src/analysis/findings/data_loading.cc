@@ -27,8 +27,9 @@ std::optional<Symptom> ObserveDataLoading(const Facts& facts) {
                          : "The GPU waits for the data loader",
       fmt::format("Fetching a batch takes up to {}{}.", FormatDuration(trace.duration[slowest]),
                   has_no_workers ? ", and the training process does it itself" : ""),
-      has_no_workers ? "Give the DataLoader num_workers > 0, with persistent_workers=True and "
-                       "pin_memory=True, so that batches are prepared ahead."
+      has_no_workers ? fmt::format("Give the DataLoader num_workers > 0, with "
+                                   "persistent_workers=True{}, so that batches are prepared ahead.",
+                                   trace.work.empty() ? "" : " and pin_memory=True")
                      : "Raise num_workers or prefetch_factor if cores are free. Otherwise make "
                        "each sample cheaper: decode and augment ahead of time or on the GPU, or "
                        "read from faster storage.");

@@ -50,6 +50,7 @@ std::optional<Finding> MergeSymptoms(const SymptomKind& kind, const Rounds& roun
                                      const std::function<bool(const Digest&)>& is_eligible) {
   struct Case {
     Mean lost;
+    Mean step;  // Its own, since processes that share a run need not keep the same pace.
     const Symptom* symptom = nullptr;
     const Digest* digest = nullptr;
   };
@@ -60,6 +61,7 @@ std::optional<Finding> MergeSymptoms(const SymptomKind& kind, const Rounds& roun
       Case& own = cases[ref.digest->worker];
       const Symptom* symptom = ref.digest->FindSymptom(kind.name);
       own.lost.Add(round.is_slow ? 0 : ref.LostTo(kind.name));
+      own.step.Add(ref.step->span.Length());
       if (symptom != nullptr && own.symptom == nullptr)
         std::tie(own.symptom, own.digest) = std::pair(symptom, ref.digest);
     }
@@ -68,7 +70,7 @@ std::optional<Finding> MergeSymptoms(const SymptomKind& kind, const Rounds& roun
     const Nanos lost = entry.second.lost.Rounded();
     return entry.second.symptom == nullptr ||
            (kind.least_share > 0 &&
-            (lost < kLeastLoss || Share(lost, rounds.mean_step) < kind.least_share));
+            (lost < kLeastLoss || Share(lost, entry.second.step.Rounded()) < kind.least_share));
   });
   if (cases.empty()) return std::nullopt;
 
@@ -79,9 +81,11 @@ std::optional<Finding> MergeSymptoms(const SymptomKind& kind, const Rounds& roun
 
   Finding finding{kind.name, StepAround(*worst.digest, symptom.where), symptom.where, cases.size()};
   if (!symptom.lost.empty()) finding.lost = worst.lost.Rounded();
-  finding.message = finding.lost ? fmt::format("{} for {}. {}", symptom.what,
-                                               rounds.Cost(*finding.lost), symptom.evidence)
-                                 : fmt::format("{} {}", symptom.what, symptom.evidence);
+  finding.mean_step = worst.step.Rounded();
+  finding.message =
+      finding.lost ? fmt::format("{} for {}. {}", symptom.what,
+                                 rounds.Cost(*finding.lost, finding.mean_step), symptom.evidence)
+                   : fmt::format("{} {}", symptom.what, symptom.evidence);
   finding.advice = symptom.advice;
   return finding;
 }
@@ -109,7 +113,7 @@ std::vector<Finding> SteadyFindings(const Run& run, const Query& query) {
   const bool has_one_step =
       rounds.all.size() == 1 && rounds.all[0].steps[0].step->source != StepSource::kWholeTrace;
   for (Finding& finding : findings) {
-    finding.share = Share(finding.lost.value_or(0), rounds.mean_step);
+    finding.share = Share(finding.lost.value_or(0), finding.mean_step.value_or(rounds.mean_step));
     if (has_one_step && finding.lost) finding.message += " This rests on a single step.";
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::lost);
@@ -118,9 +122,9 @@ std::vector<Finding> SteadyFindings(const Run& run, const Query& query) {
 
 }  // namespace
 
-std::string Rounds::Cost(Nanos lost) const {
+std::string Rounds::Cost(Nanos lost, std::optional<Nanos> step) const {
   return fmt::format("{} {} ({})", FormatDuration(lost), PerStepWords(*all[0].steps[0].step),
-                     FormatShare(Share(lost, mean_step)));
+                     FormatShare(Share(lost, step.value_or(mean_step))));
 }
 
 std::vector<Finding> Diagnose(const Run& run, const Query& query) {

@@ -16,6 +16,7 @@ struct Finding {
   double share = 0;           // Of the mean step.
   std::string message;
   std::string advice;
+  std::optional<Nanos> mean_step;  // The rank's, if the loss is its alone.
 };
 
 // What stopped the job, and then the costliest first.
@@ -30,8 +31,8 @@ struct Round {
 
 // What the kinds that look across ranks or steps have to go on. Each is in the file of its name.
 struct Rounds {
-  // "1.20 ms per step (12.0%)"
-  [[nodiscard]] std::string Cost(Nanos lost) const;
+  // "1.20 ms per step (12.0%)", of `step` or else of the mean.
+  [[nodiscard]] std::string Cost(Nanos lost, std::optional<Nanos> step = {}) const;
 
   std::vector<Round> all;
   Nanos mean_step = 0;
