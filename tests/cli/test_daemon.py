@@ -56,6 +56,26 @@ def test_ranks_are_listed_and_chosen(start_rank, stepscope, tmp_path):
     assert [t["rank"] for t in stepscope.report("traces", tmp_path)] == [1]
 
 
+def test_slurm_names_a_job_and_its_hosts(start_rank, stepscope, private_host, monkeypatch):
+    hosts = ",".join(f"127.0.0.1:{start_rank(n, SLURM_JOB_ID=f'7{n}').port}" for n in range(2))
+    squeue = private_host / "squeue"
+    squeue.write_text(f"""#!/bin/sh
+case $3 in
+  --jobs=70_5) echo "71 70_5 {hosts}" ;;
+  --jobs=70) echo "71 70_5 {hosts}"; echo "70 70_6 {hosts}" ;;
+  --jobs=80) echo "80 80 " ;;
+esac
+""")
+    squeue.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{private_host}:{os.environ['PATH']}")
+    capture = ("capture", "--output", private_host / "traces", "--slurm-job")
+    assert stepscope.run(*capture, "70_5").returncode == 0
+    assert [t["rank"] for t in stepscope.report("traces", private_host / "traces")] == [1]
+    assert "2 running parts. Choose one, such as 70_5" in stepscope.run(*capture, "70").stderr
+    assert "is not running" in stepscope.run(*capture, "80").stderr
+    assert "is no Slurm job id" in stepscope.run(*capture, "70,80").stderr
+
+
 def test_a_dead_host_and_a_dead_rank_are_named(start_rank, background, stepscope, tmp_path):
     living, dying, dead = (
         start_rank(n, habit, world=3) for n, habit in enumerate(["", "hang", ""])

@@ -8,6 +8,7 @@
 #include "cli/jobs/capture_checks.h"
 #include "cli/jobs/commands.h"
 #include "cli/reading.h"
+#include "daemon/capture/slurm.h"
 #include "daemon/kineto/config.h"
 #include "process/folders.h"
 
@@ -77,12 +78,12 @@ Captured CaptureSameSteps(Fleet& fleet, CaptureRequest request) {
 
 ExitCode RunCapture(CaptureFlags flags) {
   Reservation& reservation = flags.request.reservation;
-  reservation.choice.job = flags.fleet.slurm_job;
   static_cast<void>(Selection::Parse(reservation.choice.ranks));
   CheckOptions(reservation.options);
   if (!flags.list && flags.request.folder.empty())
     throw UsageError(
         "Name a folder for the traces with --output, or see what is running with --list.");
+  ResolveSlurmJob(reservation.choice.job, flags.fleet.hosts);
   Fleet fleet(flags.fleet, Warn);
   if (flags.list) return List(fleet, flags.format);
 

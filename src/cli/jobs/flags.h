@@ -76,9 +76,7 @@ inline void AddCaptureFlags(CLI::App& command, CaptureFlags& flags) {
   command.add_flag("--list", flags.list, "Only show what is running");
   command.add_option("--hosts", flags.fleet.hosts, "As in a,node[01-04]:1780. Default: this host")
       ->type_name("LIST");
-  command
-      .add_option("--slurm-job", flags.fleet.slurm_job,
-                  "Only this job, on the hosts that squeue names")
+  command.add_option("--slurm-job", choice.job, "Only this job, on the hosts that squeue names")
       ->type_name("ID");
   command.add_option("--pids", choice.pids, "Only these processes")
       ->delimiter(',')

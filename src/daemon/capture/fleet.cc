@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "daemon/api/directory.h"
 #include "daemon/api/token.h"
-#include "process/child.h"
 
 namespace stepscope {
 
@@ -19,24 +18,13 @@ namespace {
 constexpr int kAtOnce = 128;
 constexpr std::size_t kLongestReport = std::size_t{16} << 20;
 
-std::string HostsOfJob(const std::string& job) {
-  if (!ParseInteger(job) || job[0] == '-')
-    throw UsageError(fmt::format("\"{}\" is no Slurm job id. squeue lists them.", job));
-  std::string hosts(Trim(OutputOf({"squeue", "--noheader", "--format=%N", "--jobs=" + job})));
-  if (hosts.empty())
-    throw Error(fmt::format("Slurm job {} is not running. squeue lists those that are.", job));
-  return hosts;
-}
-
 }  // namespace
 
 Fleet::Fleet(const FleetOptions& options, Say warn)
     : credentials_{LoadToken(options.token_file), options.tls_authority}, warn_(std::move(warn)) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   std::set<Address> addresses;
-  const std::string hosts = options.hosts.empty() && !options.slurm_job.empty()
-                                ? HostsOfJob(options.slurm_job)
-                                : options.hosts;
+  const std::string& hosts = options.hosts;
   for (const std::string& host : ExpandHosts(hosts))
     addresses.insert(Address::Parse(host, {.port = kUsualPort}));
   for (Address daemon : hosts.empty() ? AnnouncedDaemons() : std::vector<Address>()) {

@@ -9,8 +9,7 @@
 namespace stepscope {
 
 struct FleetOptions {
-  std::string hosts;  // As in "a,node[01-04]:1780". Empty for the Slurm job's, or else this host.
-  std::string slurm_job;
+  std::string hosts;  // As in "a,node[01-04]:1780". Empty for this host.
   std::string token_file;
   std::string tls_authority;
 };
