@@ -128,5 +128,5 @@ $(PACKAGING)/ready: scripts/requirements.txt
 $(VENV)/ready $(PEERS)/ready $(INTEGRATION)/ready $(PACKAGING)/ready:
 	@scripts/setup.sh test
 	python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)
+	$(@D)/bin/pip install --quiet --no-compile --disable-pip-version-check $(addprefix -r ,$^)
 	touch $@

@@ -15,7 +15,8 @@ case "$1" in
   sanitize) packages="clang libclang-rt-dev llvm" ;; # llvm names the frames in a report.
   lint) packages="clang-format clang-tidy-22" ;; # It skips system headers, which halves its time.
   bench) packages="isal gzip time" ;;
-  *) echo "usage: $0 build|test|browser|package|integration|sanitize|lint|bench" >&2; exit 2 ;;
+  shells) packages="zsh fish" ;; # Their completion is tested where they are installed.
+  *) echo "usage: $0 build|test|browser|package|integration|sanitize|lint|bench|shells" >&2; exit 2 ;;
 esac
 
 # The environment from environment.yml has everything already.
