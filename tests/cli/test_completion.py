@@ -96,7 +96,7 @@ def test_every_command_flag_and_table_is_offered(stepscope):
     assert offers("") == set(commands)
     for command in commands:
         flags = re.findall(
-            r"^  (?:-h,)?(--[a-z-]+)", stepscope.run(command, "--help").stdout, re.MULTILINE
+            r"^ {2,10}(?:-h, *)?(--[a-z-]+)", stepscope.run(command, "--help").stdout, re.MULTILINE
         )
         assert offers(command, "--") == set(flags)
     assert offers("report", "") == {row["table"] for row in stepscope.rows("report")}

@@ -52,6 +52,7 @@ def test_ranks_are_listed_and_chosen(start_rank, stepscope, tmp_path):
     ranks = [start_rank(rank, SLURM_JOB_ID="77") for rank in range(2)]
     listed = sorted((p["rank"], p["pid"], p["job"]) for p in stepscope.rows("capture", "--list"))
     assert listed == [(0, ranks[0].job, "77"), (1, ranks[1].job, "77")]
+    assert [p["rank"] for p in stepscope.rows("capture", "--list", "--rank", "1")] == [1]
     assert stepscope.run("capture", "--output", tmp_path, "--rank", "1").returncode == 0
     assert [t["rank"] for t in stepscope.report("traces", tmp_path)] == [1]
 

@@ -8,6 +8,7 @@
 #include "cli/jobs/capture_checks.h"
 #include "cli/jobs/commands.h"
 #include "cli/reading.h"
+#include "daemon/api/tracer.h"
 #include "daemon/capture/slurm.h"
 #include "daemon/kineto/config.h"
 #include "process/folders.h"
@@ -19,7 +20,8 @@ namespace {
 void Warn(const std::string& message) { Complain("warning", message); }
 void Tell(const std::string& message) { Complain("capture", message); }
 
-ExitCode List(Fleet& fleet, const std::string& format) {
+ExitCode List(Fleet& fleet, const Choice& choice, const std::string& format) {
+  const bool lists_all = choice.pids.empty() && choice.ranks.empty() && choice.job.empty();
   Table table({{"host", Unit::kText, "The machine's name."},
                {"daemon", Unit::kText, "Its address, as --hosts takes it."},
                {"pid", Unit::kId, "The process."},
@@ -32,6 +34,7 @@ ExitCode List(Fleet& fleet, const std::string& format) {
   for (const Fleet::Member& member : fleet.members()) {
     if (member.is_lost) continue;
     for (const JobProcess& process : member.report.processes) {
+      if (!lists_all && !IsChosen(process, choice)) continue;
       table.AddRow({member.report.host, member.address.Text(), std::int64_t{process.pid},
                     process.role, process.rank, process.world_size, TextOrNull(process.job),
                     process.command});
@@ -85,7 +88,7 @@ ExitCode RunCapture(CaptureFlags flags) {
         "Name a folder for the traces with --output, or see what is running with --list.");
   ResolveSlurmJob(reservation.choice.job, flags.fleet.hosts);
   Fleet fleet(flags.fleet, Warn);
-  if (flags.list) return List(fleet, flags.format);
+  if (flags.list) return List(fleet, reservation.choice, flags.format);
 
   MakeFolders(flags.request.folder);
   const Captured captured = CaptureSameSteps(fleet, flags.request);
