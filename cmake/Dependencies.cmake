@@ -52,6 +52,8 @@ if(httplib_FOUND AND NOT HTTPLIB_IS_COMPILED)
   # The header alone, since the package's target brings in libraries that nothing here uses.
   add_library(system::httplib INTERFACE IMPORTED)
   target_include_directories(system::httplib INTERFACE $<TARGET_PROPERTY:httplib::httplib,INTERFACE_INCLUDE_DIRECTORIES>)
+  # Otherwise a body over 1 kB waits a second for a "100 Continue" that many servers never send.
+  target_compile_definitions(system::httplib INTERFACE CPPHTTPLIB_EXPECT_100_THRESHOLD=0)
 elseif(httplib_FOUND)
   add_library(system::httplib ALIAS httplib::httplib)
 else()

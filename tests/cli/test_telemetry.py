@@ -129,7 +129,7 @@ def start_job(background):
 
 @pytest.fixture
 def collector():
-    """Keeps each request's path, type and body, and answers with `status`."""
+    """Keeps each request's path, headers and body, and answers with `status`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -137,7 +137,7 @@ def collector():
             self.send_response(server.status)
             self.send_header("Content-Length", "0")
             self.end_headers()
-            server.posts.put((self.path, self.headers["Content-Type"], body))
+            server.posts.put((self.path, self.headers, body))
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.status, server.posts = 200, queue.Queue()
@@ -342,6 +342,13 @@ def test_a_refusing_collector_is_said_once_and_tried_again(machine, collector):
     daemon = machine.start("--otlp", collector.url + "/own/path")
     assert [collector.posts.get(timeout=60)[0] for _ in range(3)] == ["/own/path"] * 3
     assert daemon.said().count("HTTP status 503") == 1
+
+
+def test_a_post_does_not_wait_for_leave_to_go_on(machine, collector):
+    machine.start("--otlp", collector.url)
+    _, headers, body = collector.posts.get(timeout=60)
+    assert len(body) > 1024
+    assert "Expect" not in headers
 
 
 def test_a_silent_collector_stalls_neither_sampling_nor_stopping(machine):

@@ -71,8 +71,8 @@ def test_otlp_decodes_with_the_official_definitions(busy_machine, collector):
     busy_machine.start("--otlp", collector.url)
 
     def receive():
-        path, content_type, body = collector.posts.get(timeout=60)
-        assert (path, content_type) == ("/v1/metrics", "application/json")
+        path, headers, body = collector.posts.get(timeout=60)
+        assert (path, headers["Content-Type"]) == ("/v1/metrics", "application/json")
         [resource] = json_format.Parse(body, ExportMetricsServiceRequest()).resource_metrics
         assert attributes(resource.resource)["host.name"] == socket.gethostname()
         return {metric.name: metric for metric in resource.scope_metrics[0].metrics}
