@@ -33,6 +33,21 @@ TEST(Findings, NoiseAndASlowFirstOrCutLastStepAreNone) {
       IsEmpty());
 }
 
+TEST(Findings, AShortStepIsSlowOnlyByMilliseconds) {
+  const auto with_one_of = [](int microseconds) {
+    TraceText text;
+    double at = 1;
+    int number = 0;
+    for (const int length : {1000, 1000, microseconds, 1000, 1000}) {
+      text.Step(number++, at, length).Op("aten::mm", at, length);
+      at += length;
+    }
+    return text;
+  };
+  EXPECT_THAT(Report("findings", {with_one_of(2400)}, "kind"), IsEmpty());
+  EXPECT_THAT(Report("findings", {with_one_of(3500)}, "kind"), ElementsAre("slow_step"));
+}
+
 TEST(Findings, CompilingIsOneOnlyAfterTheFirstStep) {
   const auto compiling = [](double start, const std::vector<int>& lengths) {
     return Steps(lengths).Op("entire_frame_compile", start + 5001, 29000);

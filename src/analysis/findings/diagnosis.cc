@@ -11,9 +11,6 @@
 namespace stepscope {
 namespace {
 
-// Less than this is within the profiler's own overhead.
-constexpr Nanos kLeastLoss = 100 * kMicrosecond;
-
 Rounds SteadyRounds(const Run& run) {
   Rounds rounds{std::vector<Round>(run.rounds)};
   std::vector<bool> is_warm_up(run.rounds);

@@ -7,6 +7,9 @@
 
 namespace stepscope {
 
+// Less than this per step is within the profiler's own overhead.
+constexpr Nanos kLeastLoss = 100 * kMicrosecond;
+
 struct Finding {
   std::string_view kind;
   StepRef step;    // The rank and step to look at.

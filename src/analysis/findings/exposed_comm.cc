@@ -64,7 +64,7 @@ std::optional<Finding> FindExposedComm(const Run& run, const Rounds& rounds) {
     exposed.Add(least.back().step->exposed_comm - least.back().step->starved_comm);
   }
   const Nanos lost = exposed.Rounded();
-  if (lost < 100 * kMicrosecond || Share(lost, rounds.mean_step) < 0.10) return std::nullopt;
+  if (lost < kLeastLoss || Share(lost, rounds.mean_step) < 0.10) return std::nullopt;
 
   const StepRef example = std::ranges::min(least, {}, [&](StepRef ref) {
     return std::pair(ref.step->exposed_comm == 0, std::abs(ref.step->exposed_comm - lost));

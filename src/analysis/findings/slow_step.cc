@@ -9,6 +9,9 @@
 namespace stepscope {
 namespace {
 
+// Cold caches, or one turn of another process, cost a short step this much.
+constexpr Nanos kHiccup = 2 * kMillisecond;
+
 Nanos MostLostTo(const Round& round, std::string_view kind) {
   return std::ranges::max(round.steps, {}, [&](StepRef ref) { return ref.LostTo(kind); })
       .LostTo(kind);
@@ -19,7 +22,7 @@ std::vector<Round*> Outliers(Rounds& rounds, Nanos usual) {
   std::vector<Nanos> deviations;
   deviations.reserve(rounds.all.size());
   for (const Round& round : rounds.all) deviations.push_back(std::abs(round.duration - usual));
-  const Nanos limit = usual + std::max(6 * Median(deviations), usual / 2);
+  const Nanos limit = usual + std::max({6 * Median(deviations), usual / 2, kHiccup});
   std::vector<Round*> outliers;
   for (Round& round : rounds.all) {
     const StepRef ref = round.steps[0];

@@ -50,7 +50,8 @@ bool IsStraggler(const std::vector<Lateness>& steps, Nanos mean_step) {
   const Mean lost = MeanLost(steps);
   const std::int64_t late = std::ranges::count_if(
       steps, [&](const Lateness& step) { return step.lost * 4 > lost.Rounded(); });
-  return Share(lost.Rounded(), mean_step) >= (steps.size() < 3 ? 0.10 : 0.05) &&
+  return lost.Rounded() >= kLeastLoss &&
+         Share(lost.Rounded(), mean_step) >= (steps.size() < 3 ? 0.10 : 0.05) &&
          late * 4 >= std::ssize(steps) * 3 &&
          (steps.size() < 3 || lost.value() >= 3 * lost.StandardError());
 }
