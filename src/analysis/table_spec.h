@@ -64,8 +64,7 @@ inline constexpr std::string_view kNoMemoryEvents =
     "torch.profiler.";
 inline constexpr std::string_view kNoShapes =
     "No operator has both recorded shapes and a work model. Pass --shapes to `stepscope record`, "
-    "or "
-    "record_shapes=True to torch.profiler.";
+    "or record_shapes=True to torch.profiler.";
 
 enum class Rows : std::uint8_t {
   kPerFile,  // Each file's rows, behind columns for run, rank and window.

@@ -78,11 +78,11 @@ std::optional<Finding> MergeSymptoms(const SymptomKind& kind, const Rounds& roun
 
   Finding finding{kind.name, StepAround(*worst.digest, symptom.where), symptom.where, cases.size()};
   if (!symptom.lost.empty()) finding.lost = worst.lost.Rounded();
-  finding.mean_step = worst.step.Rounded();
-  finding.message =
-      finding.lost ? fmt::format("{} for {}. {}", symptom.what,
-                                 rounds.Cost(*finding.lost, finding.mean_step), symptom.evidence)
-                   : fmt::format("{} {}", symptom.what, symptom.evidence);
+  const Nanos step = worst.step.Rounded();
+  finding.share = Share(finding.lost.value_or(0), step);
+  finding.message = finding.lost ? fmt::format("{} for {}. {}", symptom.what,
+                                               rounds.Cost(*finding.lost, step), symptom.evidence)
+                                 : fmt::format("{} {}", symptom.what, symptom.evidence);
   finding.advice = symptom.advice;
   return finding;
 }
@@ -98,6 +98,7 @@ std::vector<Finding> SteadyFindings(const Run& run, const Query& query) {
   const std::optional<Finding> straggler = FindStraggler(rounds);
   add(straggler);
   add(FindExposedComm(run, rounds));
+  for (Finding& finding : findings) finding.share = Share(*finding.lost, rounds.mean_step);
 
   for (const SymptomKind& kind : SymptomKinds()) {
     add(MergeSymptoms(kind, rounds, [&](const Digest& digest) {
@@ -110,7 +111,6 @@ std::vector<Finding> SteadyFindings(const Run& run, const Query& query) {
   const bool has_one_step =
       rounds.all.size() == 1 && rounds.all[0].steps[0].step->source != StepSource::kWholeTrace;
   for (Finding& finding : findings) {
-    finding.share = Share(finding.lost.value_or(0), finding.mean_step.value_or(rounds.mean_step));
     if (has_one_step && finding.lost) finding.message += " This rests on a single step.";
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::lost);

@@ -16,10 +16,9 @@ struct Finding {
   Interval where;  // In that file's clock.
   std::size_t ranks = 1;
   std::optional<Nanos> lost;  // Per step.
-  double share = 0;           // Of the mean step.
+  double share = 0;           // Of the mean step; for a symptom, of its rank's.
   std::string message;
   std::string advice;
-  std::optional<Nanos> mean_step;  // The rank's, if the loss is its alone.
 };
 
 // What stopped the job, and then the costliest first.

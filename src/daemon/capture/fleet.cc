@@ -24,17 +24,16 @@ Fleet::Fleet(const FleetOptions& options, Say warn)
     : credentials_{LoadToken(options.token_file), options.tls_authority}, warn_(std::move(warn)) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   std::set<Address> addresses;
-  const std::string& hosts = options.hosts;
-  for (const std::string& host : ExpandHosts(hosts))
+  for (const std::string& host : ExpandHosts(options.hosts))
     addresses.insert(Address::Parse(host, {.port = kUsualPort}));
-  for (Address daemon : hosts.empty() ? AnnouncedDaemons() : std::vector<Address>()) {
+  for (Address daemon : options.hosts.empty() ? AnnouncedDaemons() : std::vector<Address>()) {
     if (IsAnyOf(daemon.host, {"0.0.0.0", "::"})) daemon.host = "localhost";
     addresses.insert(daemon);
   }
   // One that serves the whole machine runs as another user.
   if (addresses.empty()) addresses.insert({.port = kUsualPort});
   for (const Address& address : addresses) members_.push_back({address});
-  if (!hosts.empty()) AddNeighbours();
+  if (!options.hosts.empty()) AddNeighbours();
 }
 
 // Of several daemons on a host, only the first gets the usual port.

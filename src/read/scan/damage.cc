@@ -36,8 +36,8 @@ constexpr Wording kWordings[] = {
      "Check what the job passes to add_metadata_json."},
     {"unreadable_events", Severity::kPartial,
      "Events are damaged, or nest over 64 deep, in {0}, first near byte {1}. They were left out, "
-     "so totals may be "
-     "low; the events around them were kept. Copy the file again if you have the original."},
+     "so totals may be low; the events around them were kept. "
+     "Copy the file again if you have the original."},
     {"oversized_value", Severity::kPartial,
      "No event ends within 64 MiB of byte {1}, so reading stopped there. "
      "Copy the file again if you have the original."},
