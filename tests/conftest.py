@@ -16,7 +16,7 @@ sys.path.insert(0, PACKAGE)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
 
 
-pytest_plugins = ["daemons"]
+pytest_plugins = ["daemons", "machines"]
 
 
 class Program:

@@ -7,13 +7,11 @@ import subprocess
 import urllib.request
 
 import pytest
-from cli.test_telemetry import AWKWARD_JOB, bare_machine, collector, interfaces, machine, start_job  # noqa: F401
 from daemons import wait_until
 from google.protobuf import json_format
+from machines import AWKWARD_JOB, interfaces
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_CUMULATIVE
-
-# ruff: noqa: F811 (the fixtures are imported)
 
 
 @pytest.fixture
