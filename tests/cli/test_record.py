@@ -92,10 +92,10 @@ def test_a_full_disk_costs_only_the_trace(tmp_path):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (200, resource.RLIM_INFINITY))
 
-    job = ("sh", "-c", 'ulimit -f unlimited; exec "$0" 20', JOB)
+    job = ("sh", "-c", 'ulimit -f unlimited; "$0" 20 && exit 4', JOB)
     command = [BINARY, *record(tmp_path)[:-1], *job]
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=fill_disk)
-    assert (result.returncode, result.stdout) == (0, "done\n")
+    assert (result.returncode, result.stdout) == (4, "done\n")
     assert "is lost" in result.stderr
     assert list(tmp_path.iterdir()) == []
 
