@@ -9,6 +9,7 @@
 #include "daemon/dyno.h"
 #include "process/child.h"
 #include "process/folders.h"
+#include "process/signal_relay.h"
 
 namespace stepscope {
 
@@ -36,7 +37,7 @@ std::string PreparedFolder(const std::string& path) {
 }  // namespace
 
 int ServeJobs(const DaemonOptions& options, const Say& say) {
-  const Signals signals;
+  const Signals signals(!options.command.empty());
   std::optional<PrivateFolder> folder;
   if (!options.command.empty()) folder.emplace();
   Telemetry telemetry(options.telemetry, say);
@@ -73,9 +74,11 @@ int ServeJobs(const DaemonOptions& options, const Say& say) {
                                                : dyno_folder.empty() ? "/tmp"
                                                                      : dyno_folder),
                 signals);
+  std::optional<SignalRelay> relay;
+  if (job) relay.emplace(job->pid());
   while (!job || !job->ExitCode()) {
     const auto signal = signals.Wait(2 * kSecond);
-    if (signal && job) job->Forward(*signal);
+    if (signal && relay) relay->Forward(*signal);
     if (signal && !job && Signals::AsksToEnd(signal->number)) return 0;
     tracer.Update();
   }

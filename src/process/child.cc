@@ -14,6 +14,8 @@ namespace stepscope {
 
 namespace {
 
+constexpr int kBySignal = 128;
+
 std::vector<char*> Pointers(std::vector<std::string>& texts) {
   std::vector<char*> pointers;
   pointers.reserve(texts.size() + 1);
@@ -55,52 +57,25 @@ pid_t Spawn(std::vector<std::string> command, const Environment& additions, cons
 
 }  // namespace
 
-Signals::Signals() {
-  sigemptyset(&held_);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) {
-    // One that is ignored, as under nohup, stays so.
-    struct sigaction action {};
-    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
-      sigaddset(&held_, number);
-  }
-  // If this were ignored, children would leave no exit code.
-  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
-  sigaddset(&held_, SIGCHLD);
-  pthread_sigmask(SIG_BLOCK, &held_, &original_);
-}
-
-Signals::~Signals() {
-  while (Wait(0)) {
-  }
-  pthread_sigmask(SIG_SETMASK, &original_, nullptr);
-}
-
-std::optional<Signals::Received> Signals::Wait(Nanos longest) const {
-  const timespec timeout{longest / kSecond, longest % kSecond};
-  siginfo_t info{};
-  if (sigtimedwait(&held_, &info, &timeout) < 0) return std::nullopt;
-  // A hang-up may go to the session's leader alone.
-  return Received{info.si_signo, info.si_code == SI_KERNEL && info.si_signo != SIGHUP};
-}
-
-bool Signals::AsksToEnd(int number) {
-  return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
-}
-
 Child::Child(const std::vector<std::string>& command, const Environment& additions,
              const Signals& signals)
     : pid_(Spawn(command, additions, signals.original_mask(), -1)) {}
 
-void Child::Forward(Signals::Received signal) const {
-  if (!code_ && signal.number != SIGCHLD && !signal.is_from_terminal) kill(pid_, signal.number);
+std::optional<int> Child::ExitCode() {
+  int status = 0;
+  if (!code_ && waitpid(pid_, &status, WNOHANG) == pid_) code_ = ExitCodeOf(status);
+  return code_;
 }
 
-std::optional<int> Child::ExitCode() {
-  constexpr int kBySignal = 128;
-  int status = 0;
-  if (!code_ && waitpid(pid_, &status, WNOHANG) == pid_)
-    code_ = WIFEXITED(status) ? WEXITSTATUS(status) : kBySignal + WTERMSIG(status);
-  return code_;
+std::optional<int> Child::PeekAtExitCode() const {
+  siginfo_t info{};
+  if (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == 0)
+    return code_;
+  return info.si_status + (info.si_code == CLD_EXITED ? 0 : kBySignal);
+}
+
+int ExitCodeOf(int status) {
+  return WIFEXITED(status) ? WEXITSTATUS(status) : kBySignal + WTERMSIG(status);
 }
 
 std::string OutputOf(const std::vector<std::string>& command, const Environment& additions) {

@@ -20,6 +20,12 @@ Nanos SteadyClock() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+Nanos ThreadProcessorTime() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return used.tv_sec * kSecond + used.tv_nsec;
+}
+
 void Sleep(Nanos duration) { std::this_thread::sleep_for(std::chrono::nanoseconds(duration)); }
 
 std::string HostName() {

@@ -13,6 +13,7 @@ using Say = std::function<void(const std::string&)>;
 
 [[nodiscard]] Nanos WallClock();  // Since 1970.
 [[nodiscard]] Nanos SteadyClock();
+[[nodiscard]] Nanos ThreadProcessorTime();
 void Sleep(Nanos duration);
 // For good, so that it takes a core only when the job leaves one.
 void LowerThreadPriority();

@@ -2,8 +2,11 @@
 
 #include "memory.h"
 #include "record/collect/arguments.h"
+#include "record/collect/copy_pace.h"
+#include "record/collect/due_windows.h"
 #include "record/collect/history.h"
 #include "record/collect/step_times.h"
+#include "record/collect/window_cutter.h"
 #include "record/cupti/json_object.h"
 #include "record/job/interface.h"
 #include "support.h"
@@ -65,6 +68,43 @@ TEST(Recorder, ACallMayEndOnAnotherThreadAndItsTokenComeBack) {
   b.End(20, 5).Begin("second", 30, 5);
   EXPECT_THAT(Spans(Json(segment)),
               ElementsAre("first \"one\"\uFFFD 10+10", "second 30+10", "open 50+950 open"));
+}
+
+TEST(Recorder, AWindowThatIsCutOutIsTheSameAndSmaller) {
+  TestSegment segment(64);
+  TestWriter writer(segment, 1);
+  for (Word step = 0; step < 20'000; ++step) {
+    if (step == 9001) writer.Begin("long", 10 * step + 1, 2);
+    if (step == 15'000) writer.End(10 * step + 1, 2);
+    writer.Begin("train", 10 * step + 2, 1).Step(step, 10 * step + 8).End(10 * step + 9, 1);
+  }
+  const WindowCutter cutter(
+      {All(segment), TickClock({{0, 0}, {1, 1000}}, 0), {}, 7, "host", 0, 1, 1000});
+  for (const Word first : {0, 1, 9000, 19'997}) {
+    std::string text;
+    WriteExcerpt(cutter.Cut({first, first + 2}), [&](std::string_view piece) { text += piece; });
+    EXPECT_EQ(text, Json(segment, {first, first + 2})) << first;
+  }
+  EXPECT_GT(All(segment).parts.size(), 10);
+  EXPECT_LE(cutter.Cut({5000, 5002}).snapshot.parts.size(), 3);
+}
+
+TEST(Recorder, WindowsOfShortStepsWaitForLateRecordsToo) {
+  const Schedule schedule{.wait = 197, .active = 3};
+  DueWindows windows;
+  windows.Note(schedule, 100, 11, 0);
+  windows.Note(schedule, 5000, 22, kSettling);
+  EXPECT_FALSE(windows.Take(schedule, false));
+  windows.Note(schedule, 5198, 33, 2 * kSettling);
+  const auto settled = windows.Take(schedule, false).value_or(DueWindows::Range());
+  EXPECT_EQ(std::tuple(settled.first, settled.end, settled.from_ticks), std::tuple(0, 25, 11));
+  EXPECT_EQ(windows.Take(schedule, true).value_or(DueWindows::Range()).end, 26);
+}
+
+TEST(Recorder, CostlyCopiesAreRarer) {
+  EXPECT_EQ(PauseBetweenCopies(0, 0), 3 * kSecond);
+  EXPECT_EQ(PauseBetweenCopies(3600 * kSecond, 100 * kMillisecond), 30 * kSecond);
+  EXPECT_EQ(PauseBetweenCopies(0, 2 * kSecond), 100 * kSecond);
 }
 
 TEST(Recorder, AWindowHasWholeStepsThatHoldTheirAnnotations) {

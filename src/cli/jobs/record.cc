@@ -28,8 +28,14 @@ void WarnOfEarlierTraces(const std::string& folder) {
 
 ExitCode RunRecord(const RecordOptions& options) {
   WarnOfEarlierTraces(options.collector.folder);
-  const Recorded recorded =
-      RecordJob(options, [](const std::string& message) { Complain("record", message); });
+  const Say say = [](const std::string& message) { Complain("record", message); };
+  Front front;
+  if (const std::optional<int> code = front.Split(kDumpSignal, say))
+    return static_cast<ExitCode>(*code);
+  const Recorded recorded = RecordJob(options, front, say);
+  // Whoever killed the front waits for no summary.
+  if (!front.is_alive()) return kDone;
+  front.AllowInterruption();
   try {
     if (!recorded.files.empty()) RunSummary({.paths = recorded.files});
     FlushOutput();

@@ -4,14 +4,13 @@
 
 #include <filesystem>
 
+#include "base/text.h"
 #include "base/units.h"
+#include "record/collect/copy_pace.h"
 
 namespace stepscope {
 
 namespace {
-
-// For a GPU's records, and an annotation around the step's end, to arrive.
-constexpr Nanos kSettling = 300 * kMillisecond;
 
 std::string NameOf(const RecordedProcess& process) {
   const std::optional<std::int64_t> rank = process.Describe().rank;
@@ -20,12 +19,13 @@ std::string NameOf(const RecordedProcess& process) {
 
 }  // namespace
 
-Collector::Collector(CollectorOptions options, Say say)
+Collector::Collector(CollectorOptions options, const std::string& token_file, Say say)
     : options_(std::move(options)),
       say_(std::move(say)),
       chunks_((options_.buffer_mib << 20) / sizeof(Chunk)),
       inbox_(chunks_),
-      saver_(say_) {}
+      peers_(options_.folder, token_file, say_),
+      saver_(options_.schedule, say_) {}
 
 std::string Collector::Setting() const {
   return fmt::format("{} {} {}", inbox_.name(), chunks_,
@@ -36,23 +36,30 @@ void Collector::Follow() {
   const std::lock_guard lock(mutex_);
   clock_.Calibrate();
   while (std::optional<Arrival> arrival = inbox_.Receive()) AddProcess(std::move(*arrival));
+  const Word ticks = clock_.Now();
   for (RecordedProcess& process : processes_) {
     ScheduleDumps(process, process.Follow(options_.slow_factor, is_ending_));
-    SaveWindows(process);
+    process.windows.Note(options_.schedule, process.steps(), ticks, SteadyClock());
   }
   processes_.remove_if(
       [&](const RecordedProcess& process) { return !process.is_alive() && IsHelper(process); });
+  FollowPeers();
   WatchForHang();
   std::erase_if(pending_, [&](const auto& entry) {
     if (entry.second.due > SteadyClock()) return false;
     Save(entry.first, entry.second);
     return true;
   });
+  // Meanwhile the windows wait in the job's own buffer, which costs no memory.
+  if (saver_.IsIdle()) SaveWindows({});
+  if (saver_.IsIdle()) SaveCopies();
 }
 
 // A new process means that the job has moved on from those that ended before it.
 void Collector::AddProcess(Arrival arrival) {
-  has_seen_any_ = true;
+  if (!std::exchange(has_seen_any_, true)) started_at_ = copied_at_ = SteadyClock();
+  if (const auto rendezvous = Rendezvous::In(EnvironmentOf(arrival.pid).value_or(Environment())))
+    peers_.Join(*rendezvous);
   std::vector<const RecordedProcess*> ended;
   for (RecordedProcess& process : processes_) {
     if (process.is_alive() && process.pid() == arrival.pid) process.End();
@@ -109,31 +116,89 @@ void Collector::WatchForHang() {
   }
 }
 
-void Collector::SaveWindows(RecordedProcess& process) {
-  Saver::Batch batch{options_.folder};
-  constexpr std::size_t kMostAtOnce = 16;
-  while (const std::optional<StepRange> window =
-             options_.schedule.Window(process.windows_written)) {
-    const Word last = window->last.value_or(0);
-    // As in torch.profiler, the end of the process ends a window that has begun.
-    const bool is_over = process.is_alive()
-                             ? last < process.steps() && process.TimeSinceEndOf(last) > kSettling
-                             : window->first < process.steps();
-    if (!is_over) break;
-    batch.excerpts.push_back(process.Take(*window, false));
-    ++process.windows_written;
-    if (batch.excerpts.size() == kMostAtOnce) saver_.Add(std::exchange(batch, {options_.folder}));
+// Those of the `ending` processes, or else of all.
+void Collector::SaveWindows(const std::vector<const RecordedProcess*>& ending) {
+  Saver::Batch batch{Saver::Purpose::kWindows, options_.folder};
+  for (RecordedProcess& process : processes_) {
+    const bool is_ending = std::ranges::find(ending, &process) != ending.end();
+    if (!ending.empty() && !is_ending) continue;
+    const auto range = process.windows.Take(options_.schedule, is_ending || !process.is_alive());
+    if (!range) continue;
+    const StepRange first = options_.schedule.Window(range->first).value_or(StepRange());
+    batch.excerpts.push_back(process.Take(first, false, range->from_ticks));
+    batch.windows.push_back(*range);
   }
   if (!batch.excerpts.empty()) saver_.Add(std::move(batch));
 }
 
-// Each dump is a run of its own. Its name goes by the step, so that hosts that share the folder
-// agree.
+// For when we are killed along with the job.
+void Collector::SaveCopies() {
+  constexpr Word kCopiedSteps = 32;
+  const Nanos now = SteadyClock();
+  const Nanos pause = PauseBetweenCopies(now - started_at_, saver_.copying_time() - copying_time_);
+  if (!std::exchange(wants_copy_now_, false) && now - copied_at_ < pause) return;
+  copied_at_ = now;
+  const Nanos start = ThreadProcessorTime();
+  Saver::Batch batch{Saver::Purpose::kCopy, options_.folder};
+  for (const RecordedProcess& process : processes_) {
+    if (IsHelper(process) || process.windows.taken() > 0) continue;
+    const Word first = is_ending_ ? 0 : process.steps() - std::min(process.steps(), kCopiedSteps);
+    batch.excerpts.push_back(process.Take({first}, process.SeemsStalled()));
+  }
+  copying_time_ = saver_.copying_time() - (ThreadProcessorTime() - start);
+  if (!batch.excerpts.empty()) saver_.Add(std::move(batch));
+}
+
+// A line from another host is "KIND STEP USE FIRST_STEP". It names the folder, since hosts can be
+// at different steps.
+void Collector::FollowPeers() {
+  for (const std::string& line : peers_.TakeHeard()) {
+    const std::vector<std::string_view> words = Split(line, ' ');
+    if (words.size() != 4 || !IsAnyOf(words[0], {"slow", "hang"})) continue;
+    const std::int64_t step = ParseInteger(words[1]).value_or(-1),
+                       use = ParseInteger(words[2]).value_or(-1),
+                       first_step = ParseInteger(words[3]).value_or(-1);
+    if (std::min({step, use, first_step}) < 0) continue;
+    const std::string kind(words[0]), folder = FolderOf(kind, step, use);
+    if (!folders_.insert(folder).second) continue;
+    const Nanos now = SteadyClock();
+    if (kind == "hang") {
+      peers_hang_folder_ = folder;
+      peers_hang_at_ = now;
+    } else {
+      // What we saw of it ourselves, or are about to, needs no second folder.
+      pending_.erase(kind);
+      if (now >= slow_allowed_at_) slow_allowed_at_ = now + (slow_pause_ *= 2);
+    }
+    SaveInto(folder, kind,
+             {.first_step = static_cast<Word>(first_step),
+              .reason = fmt::format("Step {} {} on another host.", step,
+                                    kind == "hang" ? "hangs" : "was slow")});
+  }
+}
+
+std::string Collector::FolderOf(const std::string& kind, Word step, Word use) const {
+  return std::filesystem::path(options_.folder) /
+         fmt::format("{}-step{}{}", kind, step, use > 1 ? fmt::format("-{}", use) : "");
+}
+
+// Each dump is a run of its own. Its name goes by the step, so that hosts that see the same agree.
 std::string Collector::Save(const std::string& kind, const Dump& dump) {
-  std::string name = fmt::format("{}-step{}", kind, dump.step);
-  if (const int uses = ++folders_[name]; uses > 1) name += fmt::format("-{}", uses);
-  const std::string folder = std::filesystem::path(options_.folder) / name;
-  Saver::Batch batch{folder, {}, dump.reason};
+  // A stall that had begun when another host told of one is the same.
+  if (kind == "hang" && !peers_hang_folder_.empty() &&
+      SteadyClock() - peers_hang_at_ < options_.hang_after)
+    return peers_hang_folder_;
+  Word use = 1;
+  while (!folders_.insert(FolderOf(kind, dump.step, use)).second) ++use;
+  if (kind == "slow" || kind == "hang")
+    peers_.Tell(fmt::format("{} {} {} {}", kind, dump.step, use, dump.first_step));
+  std::string folder = FolderOf(kind, dump.step, use);
+  SaveInto(folder, kind, dump);
+  return folder;
+}
+
+void Collector::SaveInto(const std::string& folder, const std::string& kind, const Dump& dump) {
+  Saver::Batch batch{Saver::Purpose::kDump, folder, {}, dump.reason};
   for (const RecordedProcess& process : processes_) {
     if (!IsHelper(process))
       batch.excerpts.push_back(
@@ -141,14 +206,15 @@ std::string Collector::Save(const std::string& kind, const Dump& dump) {
   }
   if (batch.excerpts.empty()) say_("Nothing has been recorded yet.");
   saver_.Add(std::move(batch));
-  return folder;
 }
 
 void Collector::SaveAndForget(std::vector<const RecordedProcess*> processes) {
-  Saver::Batch batch{options_.folder};
+  if (processes.empty()) return;
+  SaveWindows(processes);
+  Saver::Batch batch{Saver::Purpose::kLast, options_.folder};
   Word overwritten = 0;
   for (const RecordedProcess* process : processes) {
-    if (IsHelper(*process) || process->windows_written > 0) continue;
+    if (IsHelper(*process) || process->windows.taken() > 0) continue;
     batch.excerpts.push_back(process->Take({}, process->SeemsStalled()));
     overwritten += batch.excerpts.back().snapshot.overwritten;
   }
@@ -173,7 +239,8 @@ void Collector::AskForDump() {
 
 void Collector::ExpectEnd() {
   const std::lock_guard lock(mutex_);
-  is_ending_ = true;
+  // Schedulers follow their request with a SIGKILL for everything, half a minute later.
+  wants_copy_now_ |= !std::exchange(is_ending_, true);
 }
 
 std::vector<std::string> Collector::Finish() {
@@ -182,6 +249,8 @@ std::vector<std::string> Collector::Finish() {
   for (const auto& [kind, dump] : pending_) {
     if (kind != "crash" || options_.schedule.active > 0) Save(kind, dump);
   }
+  peers_.Leave();
+  FollowPeers();
   std::vector<const RecordedProcess*> all;
   for (const RecordedProcess& process : processes_) all.push_back(&process);
   SaveAndForget(std::move(all));

@@ -3,7 +3,9 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <set>
 
+#include "record/collect/peers.h"
 #include "record/collect/recorded_process.h"
 #include "record/collect/saver.h"
 
@@ -20,7 +22,7 @@ struct CollectorOptions {
 // Follows a job's processes, and decides when their history is written. Methods are thread-safe.
 class Collector {
  public:
-  Collector(CollectorOptions options, Say say);
+  Collector(CollectorOptions options, const std::string& token_file, Say say);
 
   // The value of kRecorderVariable that leads a process here.
   [[nodiscard]] std::string Setting() const;
@@ -49,8 +51,12 @@ class Collector {
   [[nodiscard]] bool IsHelper(const RecordedProcess& process) const;
   void ScheduleDumps(const RecordedProcess& process, const RecordedProcess::Changes& changes);
   void WatchForHang();
-  void SaveWindows(RecordedProcess& process);
+  void SaveWindows(const std::vector<const RecordedProcess*>& ending);
+  void SaveCopies();
+  void FollowPeers();
   std::string Save(const std::string& kind, const Dump& dump);
+  [[nodiscard]] std::string FolderOf(const std::string& kind, Word step, Word use) const;
+  void SaveInto(const std::string& folder, const std::string& kind, const Dump& dump);
   void SaveAndForget(std::vector<const RecordedProcess*> processes);
 
   CollectorOptions options_;
@@ -61,12 +67,19 @@ class Collector {
   Inbox inbox_;
   std::list<RecordedProcess> processes_;  // One that has ended stays, so that dumps show it.
   std::map<std::string, Dump> pending_;   // By kind.
-  std::map<std::string, int> folders_;    // How often each name was used.
+  std::set<std::string> folders_;         // Of the dumps so far.
   bool has_seen_any_ = false;
   bool is_ending_ = false;
   std::string hang_folder_;  // While the hang lasts.
   Nanos slow_pause_ = 30 * kSecond;
   Nanos slow_allowed_at_ = 0;
+  std::string peers_hang_folder_;  // The last that another host asked for, and when.
+  Nanos peers_hang_at_ = 0;
+  Nanos started_at_ = 0;  // When the first process came.
+  Nanos copied_at_ = 0;
+  Nanos copying_time_ = 0;  // The saver's before the last copy, less our own for that.
+  bool wants_copy_now_ = false;
+  Peers peers_;
   Saver saver_;
 };
 

@@ -58,15 +58,36 @@ Environment JobEnvironment(const RecordOptions& options, const Collector& collec
   return environment;
 }
 
+int FollowJob(const Child& job, Front& front, Collector& collector, const Say& say) {
+  std::string last_failure;
+  while (true) {
+    // We get one ourselves when a scheduler signals every process.
+    const auto own = front.signals().Wait(50 * kMillisecond);
+    if (own && Signals::AsksToEnd(own->number)) collector.ExpectEnd();
+    const std::optional<int> exit_code = job.PeekAtExitCode();
+    try {
+      for (const int number : front.TakeSignals()) {
+        if (Signals::AsksToEnd(number)) collector.ExpectEnd();
+        if (number == kDumpSignal) collector.AskForDump();
+      }
+      if (!exit_code) collector.Follow();
+    } catch (const std::bad_alloc&) {
+      say("There was no memory for a copy of the history. Lower --buffer.");
+    } catch (const std::exception& error) {
+      if (std::exchange(last_failure, error.what()) != error.what()) say(last_failure);
+    }
+    if (exit_code) return *exit_code;
+  }
+}
+
 }  // namespace
 
-Recorded RecordJob(const RecordOptions& options, const Say& say) {
-  const Signals signals;
+Recorded RecordJob(const RecordOptions& options, Front& front, const Say& say) {
   MakeFolders(options.collector.folder);
   if (access(options.collector.folder.c_str(), W_OK) != 0)
     throw Error(fmt::format("{} cannot be written: {}. Choose another --output.",
                             options.collector.folder, LastError()));
-  Collector collector(options.collector, say);
+  Collector collector(options.collector, options.api.token_file, say);
   HistoryTracer tracer(collector);
   std::optional<ApiServer> api;
   try {
@@ -75,20 +96,12 @@ Recorded RecordJob(const RecordOptions& options, const Say& say) {
     say(fmt::format("`stepscope capture` will not reach this job. {}", error.what()));
   }
 
-  Child job(options.command, JobEnvironment(options, collector, say), signals);
-  std::optional<int> exit_code;
-  while (!(exit_code = job.ExitCode())) {
-    const auto signal = signals.Wait(50 * kMillisecond);
-    if (signal && Signals::AsksToEnd(signal->number)) collector.ExpectEnd();
-    if (signal) signal->number == SIGUSR2 ? collector.AskForDump() : job.Forward(*signal);
-    try {
-      collector.Follow();
-    } catch (const std::bad_alloc&) {
-      say("There was no memory for a copy of the history. Lower --buffer.");
-    }
-  }
+  const Child job(options.command, JobEnvironment(options, collector, say), front.signals());
+  front.JobStarted(job.pid());
+  const int exit_code = FollowJob(job, front, collector, say);
+  front.JobEnded(exit_code);
   api.reset();
-  return {*exit_code, collector.Finish()};
+  return {exit_code, collector.Finish()};
 }
 
 }  // namespace stepscope

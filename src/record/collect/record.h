@@ -1,6 +1,7 @@
 #pragma once
 
 #include "control/api/server.h"
+#include "process/front.h"
 #include "record/collect/collector.h"
 
 namespace stepscope {
@@ -19,7 +20,10 @@ struct Recorded {
   std::vector<std::string> files;
 };
 
-// Runs the command to its end. Throws Error only before it has begun.
-[[nodiscard]] Recorded RecordJob(const RecordOptions& options, const Say& say);
+// Has the history written, and is not forwarded.
+inline constexpr int kDumpSignal = SIGUSR2;
+
+// Runs the command to its end, from behind the front. Throws Error only before it has begun.
+[[nodiscard]] Recorded RecordJob(const RecordOptions& options, Front& front, const Say& say);
 
 }  // namespace stepscope

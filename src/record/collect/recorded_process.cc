@@ -59,10 +59,6 @@ Word RecordedProcess::EndOf(Word step) const {
   return step < steps_ && segment_->steps - step < SegmentHeader::kRecentSteps ? ticks : 0;
 }
 
-Nanos RecordedProcess::TimeSinceEndOf(Word step) const {
-  return clock_->Between(EndOf(step), clock_->Now());
-}
-
 Nanos RecordedProcess::TimeInStep() const {
   const Word start = steps_ == 0 ? segment_->start_ticks.load() : EndOf(steps_ - 1);
   return start == 0 ? 0 : clock_->Between(start, last_alive_);
@@ -88,11 +84,11 @@ JobProcess RecordedProcess::Describe() const {
   return process;
 }
 
-Excerpt RecordedProcess::Take(const StepRange& steps, bool is_stalled) const {
+Excerpt RecordedProcess::Take(const StepRange& steps, bool is_stalled, Word not_before) const {
   const Word now = clock_->Now();
   const JobProcess process = Describe();
   // From one step earlier, to see an annotation around the end of that one.
-  const Word from = steps.first < 2 ? 0 : EndOf(steps.first - 2);
+  const Word from = std::max(not_before, steps.first < 2 ? 0 : EndOf(steps.first - 2));
   return {TakeSnapshot(*segment_, chunks_, from, now),
           *clock_,
           steps,

@@ -4,6 +4,7 @@
 
 #include "control/api/messages.h"
 #include "process/inspect.h"
+#include "record/collect/due_windows.h"
 #include "record/collect/inbox.h"
 #include "record/collect/step_times.h"
 
@@ -25,7 +26,7 @@ class RecordedProcess {
   // For one that has replaced itself with another program.
   void End() { ended_ = clock_->Now(); }
 
-  [[nodiscard]] Excerpt Take(const StepRange& steps, bool is_stalled) const;
+  [[nodiscard]] Excerpt Take(const StepRange& steps, bool is_stalled, Word not_before = 0) const;
   [[nodiscard]] JobProcess Describe() const;
 
   [[nodiscard]] pid_t pid() const { return pid_; }
@@ -36,11 +37,10 @@ class RecordedProcess {
   [[nodiscard]] bool IsBelow(const RecordedProcess& other) const;
   // Since its last step ended, or it began. Stops when it ends.
   [[nodiscard]] Nanos TimeInStep() const;
-  [[nodiscard]] Nanos TimeSinceEndOf(Word step) const;
   // Whether the present step has lasted far longer than any should.
   [[nodiscard]] bool SeemsStalled() const;
 
-  Word windows_written = 0;
+  DueWindows windows;
 
  private:
   // 0 if it is too long ago, or yet to come.
