@@ -74,6 +74,11 @@ std::optional<int> Child::PeekAtExitCode() const {
   return info.si_status + (info.si_code == CLD_EXITED ? 0 : kBySignal);
 }
 
+bool Child::IsStopped() const {
+  siginfo_t info{};
+  return waitid(P_PID, pid_, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
+}
+
 int ExitCodeOf(int status) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : kBySignal + WTERMSIG(status);
 }

@@ -23,6 +23,7 @@ class Child {
   [[nodiscard]] std::optional<int> ExitCode();
   // The same, but leaves it for another to reap.
   [[nodiscard]] std::optional<int> PeekAtExitCode() const;
+  [[nodiscard]] bool IsStopped() const;
 
  private:
   pid_t pid_ = 0;

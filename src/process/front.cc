@@ -148,11 +148,11 @@ void Front::AllowInterruption() const { SendNote(line_, {FrontNote::kMayInterrup
 // Waits for the answer, so that a signal is known before the deaths that it caused.
 std::vector<int> Front::TakeSignals() {
   constexpr int kPatienceMilliseconds = 500;
-  const bool is_stopped = std::exchange(awaits_answer_, true);
-  if (!is_stopped) SendNote(line_, {FrontNote::kQuestion});
+  const bool was_stopped = std::exchange(awaits_answer_, true);
+  if (!was_stopped) SendNote(line_, {FrontNote::kQuestion});
   std::vector<int> numbers;
   while (awaits_answer_) {
-    const auto note = ReceiveNote(line_, is_stopped ? 0 : kPatienceMilliseconds);
+    const auto note = ReceiveNote(line_, was_stopped ? 0 : kPatienceMilliseconds);
     if (!note) break;
     if (note->kind == FrontNote::kSignal) numbers.push_back(note->value);
     awaits_answer_ = note->kind != FrontNote::kAnswered;

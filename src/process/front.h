@@ -31,6 +31,7 @@ class Front {
   [[nodiscard]] std::vector<int> TakeSignals();
   // Whether the front was there at that call.
   [[nodiscard]] bool is_alive() const { return static_cast<bool>(line_); }
+  [[nodiscard]] bool is_stopped() const { return is_alive() && awaits_answer_; }
 
  private:
   Signals signals_{true};

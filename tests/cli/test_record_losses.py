@@ -68,6 +68,27 @@ def test_killing_everything_leaves_a_recent_copy(stepscope, running, tmp_path):
     assert "Step time" in stepscope.run("summary", tmp_path).stdout
 
 
+def test_a_suspended_job_does_not_hang(background, tmp_path):
+    def start(folder):
+        command = (*record(tmp_path / folder, "--hang-after", "2s"), *JOB, 0, 0.002)
+        run = background(*command, stdin=subprocess.PIPE, start_new_session=True)
+        run.job = int(run.wait_for(r"job (\d+) ")[1])
+        return run
+
+    suspended = start("suspended")
+    os.killpg(suspended.pid, signal.SIGSTOP)
+    # One that stops later, and alone, shows that enough time has passed.
+    stuck = start("stuck")
+    os.kill(stuck.job, signal.SIGSTOP)
+    try:
+        stuck.wait_for("No step of")
+        assert not list(tmp_path.glob("suspended/hang-*"))
+    finally:
+        for run in (suspended, stuck):
+            os.killpg(run.pid, signal.SIGCONT)
+            run.process.stdin.close()
+
+
 def test_a_request_to_end_puts_the_whole_history_on_disk(background, tmp_path):
     deaf = ("sh", "-c", 'trap "" TERM; exec "$@"', "sh")
     run = background(*record(tmp_path), *deaf, *JOB, 0, 0.002, stdin=subprocess.PIPE)

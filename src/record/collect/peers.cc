@@ -93,7 +93,8 @@ std::optional<Rendezvous> Rendezvous::In(const Environment& environment) {
   const std::string port = ValueIn(environment, "MASTER_PORT");
   std::string job = fmt::format("{:.64}-{:.8}-{}", place.job, port, place.world_size.value_or(0));
   std::erase_if(job, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; });
-  return Rendezvous{job, ValueIn(environment, "MASTER_ADDR"), port, place.rank == 0};
+  return Rendezvous{job, ValueIn(environment, "MASTER_ADDR"), port, place.rank == 0,
+                    place.is_from_scheduler};
 }
 
 Peers::Peers(std::string folder, std::string token_file, Say say)
@@ -101,6 +102,7 @@ Peers::Peers(std::string folder, std::string token_file, Say say)
 
 void Peers::Join(const Rendezvous& rendezvous) {
   const std::lock_guard lock(mutex_);
+  if (thread_.joinable() && rendezvous.is_from_scheduler && !rendezvous_.is_from_scheduler) return;
   // An elastic job meets anew after each restart.
   if (rendezvous.job != rendezvous_.job || rendezvous.host != rendezvous_.host ||
       rendezvous.has_rank_zero)

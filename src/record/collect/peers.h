@@ -21,6 +21,7 @@ struct Rendezvous {
   std::string host;  // Rank 0's. With the port, empty if unknown.
   std::string port;
   bool has_rank_zero = false;
+  bool is_from_scheduler = false;  // Then the process may be only a launcher.
 };
 
 // Shares lines of text among a job's recorders. They go two ways, since either may be closed:

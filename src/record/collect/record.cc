@@ -70,7 +70,8 @@ int FollowJob(const Child& job, Front& front, Collector& collector, const Say& s
         if (Signals::AsksToEnd(number)) collector.ExpectEnd();
         if (number == kDumpSignal) collector.AskForDump();
       }
-      if (!exit_code) collector.Follow();
+      // Ctrl-Z does not reach us, and is no hang.
+      if (!exit_code && !(front.is_stopped() && job.IsStopped())) collector.Follow();
     } catch (const std::bad_alloc&) {
       say("There was no memory for a copy of the history. Lower --buffer.");
     } catch (const std::exception& error) {
