@@ -19,7 +19,7 @@ TORCH_SOURCES := src/record/torch/shim.cc tests/integration/jobs/collective.cc
 TORCH_HEADERS := build/torch-newest/include
 CXX_FILES = $(shell find src include tests bench examples -name '*.cc' -o -name '*.h')
 
-.PHONY: all setup module demo test test-integration sanitize-build test-sanitize fuzz lint tidy format docs bench install wheel package clean
+.PHONY: all setup module demo test test-integration test-pip-torch sanitize-build test-sanitize fuzz lint tidy format docs bench install wheel package clean
 
 all: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target stepscope
@@ -53,6 +53,11 @@ test-integration: $(INTEGRATION)/ready build/prometheus/ready
 	$(MAKE) module
 	@scripts/setup.sh integration
 	PATH="$$PATH:$(CURDIR)/build/prometheus/usr/bin" STEPSCOPE=$(STEPSCOPE) $(INTEGRATION)/bin/pytest -q tests/integration
+
+# The recorder against PyPI's PyTorch, which is about 12 GB and so not part of CI.
+test-pip-torch: all $(VENV)/ready
+	scripts/torch_environments.sh --pip
+	TORCH_ENVIRONMENTS=torch-pip $(PYTEST) tests/integration/test_record.py
 
 # Only unpacked, since installing the package would start a server.
 build/prometheus/ready:

@@ -16,7 +16,7 @@ using Word = std::uint64_t;
 using SharedWord = std::atomic<Word>;
 
 inline constexpr const char* kRecorderVariable = "STEPSCOPE_RECORDER";  // "SOCKET CHUNKS CLOCK"
-inline constexpr Word kSegmentMagic = 0x5354'4550'0000'0001;  // Ends in the layout's version.
+inline constexpr Word kSegmentMagic = 0x5354'4550'0000'0002;  // Ends in the layout's version.
 
 // The processor's counter costs half as much, but only the kernel knows whether it can be trusted.
 inline Word ReadTicks([[maybe_unused]] bool uses_counter) {
@@ -64,6 +64,7 @@ enum class Ending : Word { kUnknown, kPlanned, kFailed };
 
 struct alignas(4096) SegmentHeader {
   static constexpr std::size_t kRecentSteps = 1024, kDevices = 32, kDeviceWords = 64;
+  static constexpr std::size_t kRecentCaptureMarks = 4096;
 
   [[nodiscard]] Chunk* chunks() { return reinterpret_cast<Chunk*>(this + 1); }
   [[nodiscard]] const Chunk* chunks() const { return reinterpret_cast<const Chunk*>(this + 1); }
@@ -84,6 +85,11 @@ struct alignas(4096) SegmentHeader {
   SharedWord steps;
   std::array<SharedWord, kRecentSteps> step_ends;  // Step n's is at n % kRecentSteps.
   std::array<std::array<SharedWord, kDeviceWords>, kDevices> devices;  // Texts that end in zero.
+  // When captures of graphs began and ended: nanoseconds of the wall clock << 1 | is an end.
+  SharedWord capture_mark_count;
+  std::array<SharedWord, kRecentCaptureMarks> capture_marks;
+  SharedWord group_bytes;
+  std::array<std::atomic<char>, 1 << 19> groups;  // Lines. Only the pages in use cost memory.
 };
 
 constexpr std::size_t SegmentBytes(std::size_t chunks) {

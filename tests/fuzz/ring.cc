@@ -70,9 +70,9 @@ void Run(std::string_view input) {
 std::vector<std::string> Arguments() {
   return {
       R"({"grid": [1, 2, 3], "name": "a\n"})",
-      {kTensorInput, 'f', 0, 4, 6, 8, kTensorListInput, 2, 2, 6, kOtherInput},
+      {kTensorInput, 'f', 0, 4, 6, 8, 1, kTensorListInput, 2, 2, 6, 2, 0, kOtherInput},
       {kScalarListInput, 4, kIntegerInput, 5, kBoolInput, 2, kRealInput, 0, 0, 0, 0, 0, 0, 0, 64},
-      {kCollective, 2, 'a', 2, 'f', 8, 8, 4, 4, '"', '\\'}};
+      {kNumberField, kFieldSequence, 8, kTextField, kFieldGroup, 4, '"', '\\'}};
 }
 
 // Three steps with every kind of record, by the job's own writer.

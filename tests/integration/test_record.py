@@ -1,5 +1,7 @@
 import gzip
 import json
+import re
+import socket
 import subprocess
 from pathlib import Path
 
@@ -9,6 +11,12 @@ from conftest import BINARY, ROOT
 from integration.test_capture import torchrun
 
 JOBS = Path(__file__).parent / "jobs"
+TABLES = (
+    *("steps", "phases", "ops", "kernels", "modules", "gpu", "syncs", "launches", "copies"),
+    *("counters", "collectives", "memory", "roofline", "flops", "ranks", "stages", "sequences"),
+)
+TIMED = re.compile(r"_ns$|_per_s|share|^(file|run|worker|host|modelled)$")
+SUM = "import torch; print(torch.ones(2).sum())"
 
 
 @pytest.fixture(autouse=True)
@@ -73,14 +81,92 @@ def test_a_group_keeps_its_name_whatever_it_holds(torch_python, stepscope, tmp_p
     events = json.loads(gzip.decompress(trace.read_bytes()))["traceEvents"]
     [args] = [event["args"] for event in events if event["name"] == "record_param_comms"]
     del args["External id"]
+    assert args.pop("Seq", 7) == 7  # Older releases keep it to themselves.
     assert args == {
-        "Collective name": "allreduce",
+        "Collective name": "send",
         "dtype": "Float",
         "In msg nelems": 300,
         "Out msg nelems": 5,
         "Group size": 2,
         "Process Group Name": group,
+        "Process Group Ranks": "[4, 6]",
+        "Dst Rank": 6,
     }
+
+
+def test_collectives_have_their_groups_numbers_and_peers(torch_python, stepscope, tmp_path):
+    job = (torch_python, JOBS / "groups.py", tmp_path / "meeting")
+    result = stepscope.run(*record(tmp_path / "out", "--buffer", 1), *job)
+    assert result.returncode == 0, result.stderr
+    assert "older records made room" in " ".join(result.stderr.split())
+    said = {}
+    for file in (tmp_path / "out").glob("*.gz"):
+        trace = json.loads(gzip.decompress(file.read_bytes()))
+        info = trace["distributedInfo"]
+        keys = ("Process Group Ranks", "Seq", "Dst Rank", "Src Rank", "Tag")
+        said[info["rank"]] = [group["ranks"] for group in info["pg_config"]] + [
+            (event["name"], *map(event["args"].get, keys))
+            for event in trace["traceEvents"]
+            if event["name"].startswith("gloo:")
+        ]
+    everyone = ("gloo:all_reduce", "[0, 1, 2]", 2, None, None, None)
+    pair = ("gloo:broadcast", "[1, 2]", 1, None, None, None)
+    assert said == {
+        0: [[0, 1, 2], everyone],
+        1: [[0, 1, 2], [1, 2], ("gloo:send", "[1, 2]", 1, 2, None, 5), pair, everyone],
+        2: [[0, 1, 2], [1, 2], ("gloo:recv", "[1, 2]", 1, None, 1, 5), pair, everyone],
+    }
+
+
+@pytest.mark.parametrize("torch_python", ["newest"], indirect=True)
+def test_a_plain_recording_of_a_pipeline_is_replayed(torch_python, stepscope, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        options = ("1f1b", "--steps", 6, "--port", spare.getsockname()[1])
+    job = (torch_python, ROOT / "bench" / "faulty_job.py", *options)
+    result = stepscope.run(*record(tmp_path, "--slow-step", 1000), *job)
+    assert result.returncode == 0, result.stderr
+    stages = stepscope.report("stages", tmp_path)
+    assert [row["stage"] for row in stages] == [0, 1, 2]
+    assert max(stages, key=lambda row: row["compute_ns"])["stage"] == 1
+    [balanced] = stepscope.rows("whatif", tmp_path, "--balance")
+    assert 1.1 < balanced["speedup"] < 1.8
+
+
+def test_recompilation_is_found(torch_python, stepscope, tmp_path):
+    result = stepscope.run(*record(tmp_path), torch_python, JOBS / "recompiling.py")
+    assert result.returncode == 0, result.stderr
+    assert stepscope.report("findings", *tmp_path.glob("*.gz"))[0]["kind"] == "recompilation"
+
+
+def test_what_we_wrap_behaves_as_before(torch_python, stepscope, tmp_path):
+    job = (torch_python, JOBS / "wrapped.py")
+    alone = subprocess.run(job, capture_output=True, text=True)
+    recorded = stepscope.run(*record(tmp_path), *job)
+    assert (alone.returncode, recorded.returncode) == (0, 0), recorded.stderr
+    assert alone.stdout.endswith("done\n")
+    assert recorded.stdout.startswith(alone.stdout)
+    assert "crash" not in [row["kind"] for row in stepscope.report("findings", tmp_path)]
+
+
+def test_tables_equal_those_of_torch_profiler(torch_python, stepscope, tmp_path):
+    theirs = tmp_path / "theirs.json"
+    steps = ("--skip-first", 3, "--active", 3, "--repeat", 1)
+    job = (torch_python, JOBS / "transformer.py", theirs)
+    result = stepscope.run(*record(tmp_path / "ours", "--shapes", *steps), *job)
+    assert result.returncode == 0, result.stderr
+    [ours] = (tmp_path / "ours").glob("*.gz")
+
+    def timeless(table, trace, *flags):
+        rows = stepscope.report(table, trace, *flags)
+        return sorted(
+            repr([item for item in row.items() if not TIMED.search(item[0])]) for row in rows
+        )
+
+    for table in TABLES:
+        assert timeless(table, ours) == timeless(table, theirs), table
+    attention = [row for row in stepscope.report("roofline", ours) if "attention" in row["name"]]
+    assert attention
+    assert all(row["flops"] > 0 for row in attention)
 
 
 def compared_events(stepscope, trace):
@@ -90,7 +176,14 @@ def compared_events(stepscope, trace):
     inside = [e for e in events if 0 < e["start_ns"] - span["start_ns"] < span["duration_ns"]]
     inside = [event for event in inside if not event["name"].startswith("ProfilerStep")]
     places = {event["id"]: place for place, event in enumerate(inside)}
-    keys = ("Input Dims", "Input type", "Sequence number", "Bytes")
+    keys = (
+        "Input Dims",
+        "Input type",
+        "Input Strides",
+        "Concrete Inputs",
+        "Sequence number",
+        "Bytes",
+    )
     return [
         (
             event["kind"],
@@ -132,12 +225,24 @@ def test_without_a_shim_the_job_runs_on(
 ):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("CXX", compiler)
-    result = stepscope.run(
-        *record(tmp_path), torch_python, "-c", "import torch; print(torch.ones(2).sum())"
-    )
+    result = stepscope.run(*record(tmp_path), torch_python, "-c", SUM)
     assert (result.returncode, result.stdout) == (0, "tensor(2.)\n")
     assert "PyTorch runs unrecorded" in result.stderr
     assert words in result.stderr
+
+
+@pytest.mark.parametrize("torch_python", ["oldest"], indirect=True)
+def test_a_compiler_that_failed_is_not_tried_again(torch_python, stepscope, tmp_path, monkeypatch):
+    compiler, tries = tmp_path / "compiler", tmp_path / "tries"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("CXX", str(compiler))
+    twice = ("sh", "-c", f'$0 -c "{SUM}" & $0 -c "{SUM}"; wait', torch_python)
+    for release, job in (("first", twice), ("second", (torch_python, "-c", SUM))):
+        compiler.write_text(f"#!/bin/sh\necho {release} >>{tries}\nexit 1\n")
+        compiler.chmod(0o755)
+        said = stepscope.run(*record(tmp_path), *job).stderr
+        assert said.count("not compile") == (2 if job is twice else 1)
+    assert tries.read_text() == "first\nsecond\n"
 
 
 def test_the_native_example_builds_against_an_install(stepscope, tmp_path):

@@ -9,6 +9,12 @@ target_link_libraries(marked_job PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(marked_job PRIVATE -fno-sanitize=all)
 target_link_options(marked_job PRIVATE -fno-sanitize=all)
 
+add_executable(graph_job graph_job.cc)
+target_include_directories(graph_job PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(graph_job PRIVATE stepscope_ring)
+target_compile_options(graph_job PRIVATE -fno-sanitize=all)
+target_link_options(graph_job PRIVATE -fno-sanitize=all)
+
 if(NOT STEPSCOPE_SANITIZE)
   add_executable(ring_race ring_race.cc ${PROJECT_SOURCE_DIR}/src/record/job/ring.cc
                            ${PROJECT_SOURCE_DIR}/src/record/collect/snapshot.cc)

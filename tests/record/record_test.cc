@@ -158,12 +158,22 @@ TEST(Recorder, DamagedArgumentsAreLeftOut) {
 
 TEST(Recorder, ACollectivesNamesAreEscaped) {
   // Numbers and lengths are doubled by the zigzag.
-  const std::string values = {kCollective, 2, 'a', 2, 'f', 8, 6, 4, 6, '"', '\\', '\n'};
-  EXPECT_EQ(ArgumentMembers(values),
-            R"("Collective name":"a","dtype":"f","In msg nelems":4,"Out msg nelems":3,)"
-            R"("Group size":2,"Process Group Name":"\"\\\u000a")");
+  const std::string values = {kTextField, kFieldGroup, 6, '"', '\\', '\n'};
+  EXPECT_EQ(ArgumentMembers(std::string{kNumberField, kFieldSequence, 8} + values),
+            R"("Seq":4,"Process Group Name":"\"\\\u000a")");
   for (std::size_t size = 1; size < values.size(); ++size)
     EXPECT_EQ(ArgumentMembers(values.substr(0, size)), "") << size;
+}
+
+TEST(Recorder, RealsAreSpelledAsPyTorchSpellsThem) {
+  for (const auto& [value, text] :
+       {std::pair(0.0, "0."), {-3.0, "-3."}, {0.5, "0.5"}, {0.1, "0.10000000000000001"}}) {
+    const std::string input = static_cast<char>(kRealInput) +
+                              std::string(reinterpret_cast<const char*>(&value), sizeof value);
+    EXPECT_TRUE(
+        ArgumentMembers(input).starts_with(R"("Concrete Inputs":[")" + std::string(text) + '"'))
+        << text;
+  }
 }
 
 TEST(Recorder, TheGpuSourcesTextsAreEscaped) {

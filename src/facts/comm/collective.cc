@@ -28,7 +28,8 @@ class Describer {
         rank_args_(trace),
         elements_in_(trace, arg::kElementsIn),
         elements_out_(trace, arg::kElementsOut),
-        group_size_(trace, arg::kGroupSize) {}
+        group_size_(trace, arg::kGroupSize),
+        tag_(trace, "Tag") {}
 
   // `event` is device work or a host range.
   CollectiveShape ShapeOf(EventId event) {
@@ -82,6 +83,7 @@ class Describer {
     for (const EventId described : events_) {
       if (!shape.peer) shape.peer = rank_args_.Peer(described, shape.op);
     }
+    shape.tag = Number(tag_).value_or(0);
     if (shape.peer || !shape.IsPointToPoint()) return;
     EventId posting = kNoEvent;
     if (const auto call = postings_.of_range.find(event); call != postings_.of_range.end())
@@ -96,7 +98,7 @@ class Describer {
     }
     if (posting == kNoEvent) return;
     const Address address = AddressOf(trace_, trace_.FormOf(posting));
-    if (has_tags) shape.tag = address.tag;
+    if (has_tags && shape.tag == 0) shape.tag = address.tag;
     (Subgroups().empty() ? shape.peer : shape.peer_in_group) = address.peer_in_group;
   }
 
@@ -158,6 +160,7 @@ class Describer {
   IntegerArg elements_in_;
   IntegerArg elements_out_;
   IntegerArg group_size_;
+  IntegerArg tag_;               // Only our recorder states it.
   std::vector<EventId> events_;  // The most telling first.
 };
 

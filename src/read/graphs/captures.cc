@@ -1,11 +1,13 @@
 #include "read/graphs/captures.h"
 
 #include <algorithm>
+#include <limits>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
 #include "read/dialect/graph_names.h"
+#include "read/graphs/carried_traces.h"
 #include "read/model/passes.h"
 #include "trace/ancestor_search.h"
 #include "trace/args.h"
@@ -204,11 +206,17 @@ class Collector {
 }  // namespace
 
 Captures::Captures(const Trace& trace) {
-  const std::vector<Window> windows = FindWindows(trace);
-  if (windows.empty()) return;
-  source = trace.info;
-  Collector collector(trace, *this);
-  for (const Window window : windows) collector.Add(window);
+  const auto add = [this](const Trace& from) {
+    const std::vector<Window> windows = FindWindows(from);
+    if (windows.empty()) return;
+    Collector collector(from, *this);
+    for (const Window window : windows) collector.Add(window);
+  };
+  ForEachCarriedTrace(trace, add);
+  // Those ended before the trace began.
+  for (Graph& graph : graphs) graph.end = std::numeric_limits<Nanos>::min();
+  add(trace);
+  if (!graphs.empty()) source = trace.info;
 }
 
 std::size_t Captures::Bytes() const {

@@ -1,7 +1,10 @@
 #include "record/collect/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <array>
+#include <cmath>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -12,16 +15,42 @@ namespace stepscope {
 
 namespace {
 
+// As Kineto spells them, by CollectiveField. The last is ours.
+constexpr std::array kFieldKeys = {"Collective name",
+                                   "dtype",
+                                   "In msg nelems",
+                                   "Out msg nelems",
+                                   "Group size",
+                                   "Process Group Name",
+                                   "Process Group Ranks",
+                                   "Seq",
+                                   "Dst Rank",
+                                   "Src Rank",
+                                   "Tag"};
+static_assert(kFieldKeys.size() == kFieldTag + 1);
+
+// As PyTorch prints it. The point tells a probability of 0 from an integer.
+std::string SpellReal(double value) {
+  return std::abs(value) < 0x1p63 && value == std::trunc(value) ? fmt::format("{:.0f}.", value)
+                                                                : fmt::format("{:.17g}", value);
+}
+
 class ValuesReader {
  public:
   explicit ValuesReader(std::string_view bytes) : rest_(bytes) {}
 
   std::string Members() {
-    if (rest_.starts_with(kCollective)) return Collective();
+    JsonWriter fields;
+    while (is_valid_ && (rest_.starts_with(kNumberField) || rest_.starts_with(kTextField)))
+      ReadField(fields);
     while (is_valid_ && !rest_.empty()) ReadInput();
     if (!is_valid_) return "";
-    return fmt::format(R"("Concrete Inputs":[{}],"Input type":[{}],"Input Dims":[{}])",
-                       Join(values_, ","), Join(types_, ","), Join(dims_, ","));
+    std::string members = fields.Take();
+    if (types_.empty()) return members;
+    return fmt::format(
+        R"({}{}"Concrete Inputs":[{}],"Input type":[{}],"Input Strides":[{}],"Input Dims":[{}])",
+        members, members.empty() ? "" : ",", Join(values_, ","), Join(types_, ","),
+        Join(strides_, ","), Join(dims_, ","));
   }
 
  private:
@@ -45,14 +74,16 @@ class ValuesReader {
 
   std::string_view Text() { return Take(static_cast<std::size_t>(Number())); }
 
-  std::string Collective() {
-    Tag();
-    JsonWriter json;
-    for (const char* key : {"Collective name", "dtype"}) json.Member(key, Text());
-    for (const char* key : {"In msg nelems", "Out msg nelems", "Group size"})
-      json.Member(key, Number());
-    json.Member("Process Group Name", Text());
-    return is_valid_ ? json.Take() : "";
+  void ReadField(JsonWriter& fields) {
+    const bool is_number = Tag() == kNumberField;
+    const auto field = static_cast<std::size_t>(static_cast<unsigned char>(Tag()));
+    is_valid_ = is_valid_ && field < kFieldKeys.size();
+    if (!is_valid_) return;
+    if (is_number) {
+      fields.Member(kFieldKeys[field], Number());
+    } else {
+      fields.Member(kFieldKeys[field], Text());
+    }
   }
 
   template <typename ReadItem>
@@ -61,13 +92,44 @@ class ValuesReader {
     for (std::int64_t left = Number(); left > 0 && is_valid_; --left) items.push_back(read_item());
     return '[' + Join(items, ", ") + ']';
   }
-  std::string Numbers() {
-    return List([this] { return std::to_string(Number()); });
+
+  struct Layout {
+    std::string dims = "[]", strides = "[]";
+  };
+
+  std::vector<std::int64_t> Numbers(std::int64_t count) {
+    std::vector<std::int64_t> numbers;
+    for (; count > 0 && is_valid_; --count) numbers.push_back(Number());
+    return numbers;
   }
 
-  void Add(std::string_view type, std::string dims, std::string_view value) {
+  Layout ReadLayout() {
+    const std::vector<std::int64_t> sizes = Numbers(Number());
+    const std::int64_t count = Number();
+    std::vector<std::int64_t> strides = count == kRowMajor ? sizes : Numbers(count);
+    std::uint64_t stride = 1;
+    for (std::size_t axis = sizes.size(); count == kRowMajor && axis-- > 0;) {
+      strides[axis] = static_cast<std::int64_t>(stride);
+      stride *= static_cast<std::uint64_t>(sizes[axis]);
+    }
+    return {fmt::format("[{}]", fmt::join(sizes, ", ")),
+            fmt::format("[{}]", fmt::join(strides, ", "))};
+  }
+
+  Layout ReadLayouts() {
+    std::vector<std::string> strides;
+    std::string dims = List([&] {
+      Layout layout = ReadLayout();
+      strides.push_back(std::move(layout.strides));
+      return layout.dims;
+    });
+    return {std::move(dims), '[' + Join(strides, ", ") + ']'};
+  }
+
+  void Add(std::string_view type, Layout layout, std::string_view value) {
     AppendJsonString(types_.emplace_back(), type);
-    dims_.push_back(std::move(dims));
+    dims_.push_back(std::move(layout.dims));
+    strides_.push_back(std::move(layout.strides));
     AppendJsonString(values_.emplace_back(), value);
   }
 
@@ -83,23 +145,23 @@ class ValuesReader {
     if (tag != kRealInput) return "";
     double value = 0;
     Take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-    return fmt::format("{}", value);
+    return SpellReal(value);
   }
 
   void ReadInput() {
     const char tag = Tag();
-    if (tag == kTensorListInput) return Add("TensorList", List([this] { return Numbers(); }), "");
+    if (tag == kTensorListInput) return Add("TensorList", ReadLayouts(), "");
     if (tag == kScalarListInput)
-      return Add("ScalarList", "[]", List([this] { return Scalar(Tag()); }));
-    if (tag != kTensorInput) return Add(tag == kOtherInput ? "" : "Scalar", "[]", Scalar(tag));
+      return Add("ScalarList", {}, List([this] { return Scalar(Tag()); }));
+    if (tag != kTensorInput) return Add(tag == kOtherInput ? "" : "Scalar", {}, Scalar(tag));
     const std::string_view type = Take(rest_.find('\0'));
     Take(1);
-    Add(type, Numbers(), "");
+    Add(type, ReadLayout(), "");
   }
 
   std::string_view rest_;
   bool is_valid_ = true;
-  std::vector<std::string> types_, dims_, values_;
+  std::vector<std::string> types_, dims_, strides_, values_;
 };
 
 }  // namespace

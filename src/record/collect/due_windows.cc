@@ -1,5 +1,7 @@
 #include "record/collect/due_windows.h"
 
+#include <utility>
+
 namespace stepscope {
 
 void DueWindows::Note(const Schedule& schedule, Word steps, Word ticks, Nanos now) {

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <sstream>
 #include <unordered_map>
 
 #include "base/units.h"
@@ -21,6 +22,22 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kStepPrefix = "ProfilerStep#";
+
+// A name that was used again stands for its latest group.
+Json GroupsIn(const std::string& lines) {
+  Json groups = Json::array();
+  std::unordered_map<std::string, std::size_t> places;
+  std::istringstream stream(lines);
+  for (std::string line; std::getline(stream, line);) {
+    // Copying and writing JSON recurse, so a damaged line must not be deep.
+    const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth < 3; };
+    Json group = Json::parse(line, is_shallow, false);
+    if (!group.contains("pg_name")) continue;
+    const auto place = places.try_emplace(group["pg_name"].dump(), groups.size()).first;
+    groups[place->second] = std::move(group);
+  }
+  return groups;
+}
 
 // Tells a KinetoWriter of the part of a history that the window holds.
 class ExcerptExporter {
@@ -122,6 +139,22 @@ class ExcerptExporter {
     return losses;
   }
 
+  // Those that the trace does not hold itself, if it replays any graph.
+  [[nodiscard]] Json EarlierCaptures() const {
+    Json traces = Json::array();
+    const Interval span{Earliest(), Wall(window_.to)};
+    const auto is_replay = [&](const History::Activity& call) {
+      return call.device < 0 && span.Holds(call.span.start) &&
+             Contains(history_.texts[call.name], "GraphLaunch");
+    };
+    if (excerpt_.captures.empty() || std::ranges::none_of(history_.activities, is_replay))
+      return traces;
+    for (const auto& capture : excerpt_.captures) {
+      if (capture->start < span.start) traces.push_back(capture->trace);
+    }
+    return traces;
+  }
+
   [[nodiscard]] Json Metadata() const {
     Json metadata = {
         {"schemaVersion", 1}, {"host_name", excerpt_.host}, {"deviceProperties", Json::array()}};
@@ -133,9 +166,15 @@ class ExcerptExporter {
       metadata["distributedInfo"] = {
           {"rank", *excerpt_.rank},
           {"world_size", excerpt_.world_size ? Json(*excerpt_.world_size) : Json()}};
+    if (Json groups = GroupsIn(excerpt_.snapshot.groups); excerpt_.rank && !groups.empty()) {
+      metadata["distributedInfo"]["pg_count"] = groups.size();
+      metadata["distributedInfo"]["pg_config"] = std::move(groups);
+    }
     metadata[std::string(kLossesKey)]["defects"] = Losses();
     metadata["displayTimeUnit"] = "ms";
     metadata["baseTimeNanoseconds"] = base_;
+    if (Json captures = EarlierCaptures(); !captures.empty())
+      metadata[std::string(kKeptCapturesKey)] = std::move(captures);
     return metadata;
   }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/output.h"
+#include "record/collect/kept_captures.h"
 #include "record/collect/snapshot.h"
 #include "record/collect/tick_clock.h"
 
@@ -27,6 +28,7 @@ struct Excerpt {
   Word last_alive = 0;
   bool is_stalled = false;
   std::string_view ending;  // One of the recorder's marks, or empty.
+  KeptCaptures captures;
 };
 
 // As Kineto JSON.

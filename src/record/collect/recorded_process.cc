@@ -47,6 +47,7 @@ RecordedProcess::Changes RecordedProcess::Follow(double slow_factor, bool is_tol
         !changes.slow_step)
       changes.slow_step = step;
   }
+  captures_.Follow(*segment_, chunks_, *clock_);
   const Word dumps = segment_->dumps_asked;
   changes.asks_for_dump = std::exchange(dumps_, dumps) != dumps;
   return changes;
@@ -98,7 +99,8 @@ Excerpt RecordedProcess::Take(const StepRange& steps, bool is_stalled, Word not_
           process.world_size,
           is_alive() ? now : last_alive_,
           is_stalled,
-          ending_};
+          ending_,
+          captures_.kept()};
 }
 
 }  // namespace stepscope

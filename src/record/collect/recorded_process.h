@@ -6,6 +6,7 @@
 #include "process/inspect.h"
 #include "record/collect/due_windows.h"
 #include "record/collect/inbox.h"
+#include "record/collect/kept_captures.h"
 #include "record/collect/step_times.h"
 
 namespace stepscope {
@@ -55,6 +56,7 @@ class RecordedProcess {
   JobPlace place_;
   std::string command_;
   StepTimes step_times_;
+  CaptureKeeper captures_;
   Word steps_ = 0;
   Word dumps_ = 0;
   Word last_alive_;

@@ -1,5 +1,7 @@
 #include "record/collect/saver.h"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include <filesystem>

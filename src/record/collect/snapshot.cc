@@ -30,6 +30,8 @@ Snapshot TakeSnapshot(const SegmentHeader& header, std::size_t chunks, Word from
     std::ranges::copy(device, words.begin());
     if (words[0] != 0) snapshot.devices.emplace_back(reinterpret_cast<const char*>(words.data()));
   }
+  snapshot.groups.resize(std::min<Word>(header.group_bytes, header.groups.size()));
+  std::copy_n(header.groups.begin(), snapshot.groups.size(), snapshot.groups.begin());
   return snapshot;
 }
 

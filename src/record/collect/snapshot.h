@@ -20,6 +20,7 @@ struct Snapshot {
   Word overwritten = 0;
   Word dropped = 0;
   std::vector<std::string> devices;
+  std::string groups;  // A line for each.
 };
 
 // Copies the chunks that may hold records since `from`, while the job writes on.

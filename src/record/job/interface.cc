@@ -68,6 +68,16 @@ void EndStep(int source) {
   header.steps = number + 1;
 }
 
+// Tells the collector to copy the capture of a graph. A GPU's tracer reports from one thread.
+void MarkCapture(std::string_view call, std::int64_t time) {
+  const bool is_end = call.find("StreamEndCapture") != std::string_view::npos;
+  if (!is_end && call.find("StreamBeginCapture") == std::string_view::npos) return;
+  SegmentHeader& header = OwnRing()->header();
+  header.capture_marks[header.capture_mark_count % SegmentHeader::kRecentCaptureMarks] =
+      static_cast<Word>(time) << 1 | (is_end ? 1 : 0);
+  ++header.capture_mark_count;
+}
+
 [[gnu::constructor]] void Load() {
   pthread_key_create(&thread_exit, [](void* own) {
     thread_writer = nullptr;
@@ -149,6 +159,7 @@ void stepscope_activity(const StepscopeActivity* activity) {
     first |= writer->Text(category) << 32;
     writer->Put(RecordKind::kActivity, first, activity->start, activity->end,
                 static_cast<Word>(activity->device) << 32 | activity->lane, activity->correlation);
+    if (activity->device < 0) MarkCapture(name, activity->start);
   }
 }
 
@@ -169,6 +180,18 @@ void stepscope_place(std::int64_t rank, std::int64_t world_size) {
     ring->header().rank = rank;
     ring->header().world_size = world_size;
   }
+}
+
+void stepscope_group(const char* entry) {
+  Ring* ring = OwnRing();
+  if (ring == nullptr) return;
+  SegmentHeader& header = ring->header();
+  const std::string_view text = TextOf(entry);
+  if (header.group_bytes + text.size() >= header.groups.size()) return;
+  std::size_t at = header.group_bytes.fetch_add(text.size() + 1);
+  if (at + text.size() >= header.groups.size()) return;
+  for (const char letter : text) header.groups[at++].store(letter, std::memory_order_relaxed);
+  header.groups[at] = '\n';
 }
 
 void stepscope_leave(bool is_planned) {

@@ -63,6 +63,8 @@ void stepscope_device(int id, const char* properties);
 void stepscope_dropped(std::uint64_t count);
 
 void stepscope_place(std::int64_t rank, std::int64_t world_size);
+// One entry of Kineto's pg_config, as JSON on one line. It is kept outside the ring, if it fits.
+void stepscope_group(const char* entry);
 // Whether the process is ending as planned. The first call gives the time, and a failure stands.
 void stepscope_leave(bool is_planned);
 
@@ -71,19 +73,34 @@ void stepscope_leave(bool is_planned);
 
 namespace stepscope {
 
-// A call's arguments are one collective or a list of inputs, and each begins with one of these.
-// Numbers are zigzag varints.
+// A call's arguments are fields of a collective and inputs, and each begins with one of these.
+// Numbers are zigzag varints. A layout is two lists, each a count and numbers: the sizes and the
+// strides. kRowMajor may stand for the second.
 enum ArgumentTag : char {
   kOtherInput = 1,
-  kTensorInput,      // The type's name and a zero, the number of dimensions, and each size.
-  kTensorListInput,  // A count, and for each the number of dimensions and the sizes.
+  kTensorInput,      // The type's name, a zero, and a layout.
+  kTensorListInput,  // A count, and a layout for each.
   kIntegerInput,
   kBoolInput,
   kRealInput,        // Eight bytes.
   kScalarListInput,  // A count, and each as one of the three above.
-  // Its name, its type, the elements in and out, the group's size and the group's name. A text is
-  // its length and its bytes.
-  kCollective,
+  kNumberField,      // A CollectiveField and a number.
+  kTextField,        // A CollectiveField, a length and the bytes.
+};
+inline constexpr std::int64_t kRowMajor = -1;
+
+enum CollectiveField : char {
+  kFieldName,
+  kFieldType,
+  kFieldElementsIn,
+  kFieldElementsOut,
+  kFieldGroupSize,
+  kFieldGroup,
+  kFieldGroupRanks,
+  kFieldSequence,
+  kFieldDestination,
+  kFieldSource,
+  kFieldTag,
 };
 
 }  // namespace stepscope

@@ -4,10 +4,13 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
+# Modules, and the function of stepscope_attach that surrounds the import of each.
+WATCHED = {"torch": "around_import", "torch._dynamo.utils": "around_compiler_import"}
 
 
 class TorchWatcher:
@@ -16,26 +19,27 @@ class TorchWatcher:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != "torch":
+        if name not in WATCHED or self not in sys.meta_path:
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
         # Before Python 3.12, a finder may have only find_module.
         modern = (finder for finder in later if hasattr(finder, "find_spec"))
         found = (finder.find_spec(name, path, target) for finder in modern)
         spec = next(filter(None, found), None)
-        if spec is None or spec.loader is None:
+        if spec is None or spec.loader is None or not hasattr(spec.loader, "exec_module"):
             return spec
         execute = spec.loader.exec_module
 
         def execute_and_attach(module: ModuleType) -> None:
-            if module.__name__ != "torch":  # A loader may serve many modules.
+            if module.__name__ != name:  # A loader may serve many modules.
                 return execute(module)
             import stepscope_attach
 
-            with stepscope_attach.around_import(module):
+            with getattr(stepscope_attach, WATCHED[name])(module):
                 return execute(module)
 
-        spec.loader.exec_module = execute_and_attach  # type: ignore[method-assign]
+        with suppress(AttributeError):  # A loader may be immutable.
+            spec.loader.exec_module = execute_and_attach  # type: ignore[method-assign]
         return spec
 
 

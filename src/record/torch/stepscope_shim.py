@@ -13,7 +13,8 @@ from pathlib import Path
 from types import ModuleType
 
 FOLDER = Path(__file__).resolve().parent
-SOURCES = (FOLDER / "shim.cc", FOLDER / "record" / "job" / "interface.h")
+SOURCES = (FOLDER / "shim.cc", *sorted(FOLDER.glob("record/*/*.h")))
+PASSING_TROUBLES = (b"signal terminated", b"Killed", b"No space left", b"memory exhausted")
 
 
 def cache_folder() -> Path:
@@ -32,25 +33,44 @@ def flags_for(torch: ModuleType) -> list[str]:
         "-DNDEBUG",  # Without it, RecordFunction has another layout than in PyTorch's binaries.
         f"-D_GLIBCXX_USE_CXX11_ABI={int(torch._C._GLIBCXX_USE_CXX11_ABI)}",
         *(f"-I{folder}" for folder in (FOLDER, roots[0], roots[0] / "torch/csrc/api/include")),
-        *(f"-L{package / 'lib'}", "-ltorch_cpu", "-lc10"),
+        *(f"-L{package / 'lib'}", "-ltorch_cpu", "-lc10", "-ldl"),
     ]
+
+
+def failure_log(shim: Path, compiler: Path, command: list[str]) -> Path:
+    """While this file exists, the same compiler is not tried again."""
+    program = compiler.resolve()
+    paths = [os.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")]
+    attempt = (program, program.stat().st_size, program.stat().st_mtime, command, paths)
+    return shim.with_suffix(f".{hashlib.sha256(repr(attempt).encode()).hexdigest()[:8]}.log")
 
 
 def compile_shim(flags: list[str], shim: Path) -> None:
     compiler = shlex.split(os.environ.get("CXX") or "c++")
-    if shutil.which(compiler[0]) is None:
+    program = shutil.which(compiler[0])
+    if program is None:
         raise RuntimeError(
             f"The recorder needs a C++20 compiler once for each PyTorch, and {compiler[0]} is not "
             f"there. Install g++, set CXX, or record once on a machine that shares {shim.parent}."
         )
-    print("stepscope: Building the recorder for this PyTorch, once.", file=sys.stderr, flush=True)
-    draft, log = shim.with_suffix(f".{os.urandom(4).hex()}"), shim.with_suffix(".log")
-    command = [*compiler, str(SOURCES[0]), *flags, "-o", str(draft)]
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
-    if result.returncode != 0:
-        log.write_bytes(result.stdout + result.stderr)
-        raise RuntimeError(f"The recorder does not compile against it. See {log}, or set CXX.")
-    draft.replace(shim)
+    log = failure_log(shim, Path(program), [*compiler, *flags])
+    if not log.exists():
+        message = "stepscope: Building the recorder for this PyTorch, once."
+        print(message, file=sys.stderr, flush=True)
+        draft = shim.with_suffix(f".{os.urandom(4).hex()}")
+        command = [*compiler, str(SOURCES[0]), *flags, "-o", str(draft)]
+        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+        if result.returncode == 0:
+            draft.replace(shim)
+            return
+        said = result.stdout + result.stderr
+        if result.returncode < 0 or any(words in said for words in PASSING_TROUBLES):
+            raise RuntimeError("The compiler was stopped, or ran out of memory or disk. Try again.")
+        log.write_bytes(said)
+    raise RuntimeError(
+        f"The recorder does not compile against it. See {log}. Set CXX to another compiler, or "
+        "delete that file to try this one again."
+    )
 
 
 def build_shim(torch: ModuleType) -> Path:
