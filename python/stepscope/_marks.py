@@ -1,13 +1,18 @@
-"""Marks for `stepscope record`. Outside it they do nothing."""
+"""Marks for `stepscope record`. Outside it they do nothing.
+
+`record` lends this file to jobs, so it needs only the standard library, and that of Python 3.8.
+"""
+
+from __future__ import annotations
 
 import ctypes
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 
 
-@cache
+@lru_cache(maxsize=1)
 def _ring() -> ctypes.PyDLL | None:
     path = os.environ.get("STEPSCOPE_RECORDER_LIBRARY")
     # PyDLL keeps the GIL: the calls are shorter than handing it over.
