@@ -13,10 +13,18 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <string_view>
 
 namespace {
+
+struct Held {
+  std::uint8_t* bytes = nullptr;
+  std::size_t capacity = 0;
+  std::size_t used = 0;
+  std::uint8_t* unfinished = nullptr;  // The record of work that still runs.
+};
 
 struct State {
   std::mutex mutex;  // Held during callbacks.
@@ -26,10 +34,8 @@ struct State {
   std::atomic<CUpti_TimestampCallbackFunc> clock = nullptr;
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
-  std::uint8_t* buffer = nullptr;
-  std::size_t capacity = 0;
-  std::size_t used = 0;
-  bool has_unfinished_work = false;
+  std::map<pid_t, Held> buffers;
+  std::atomic<int> flushes = 0;
   std::atomic<std::size_t> dropped = 0;
   std::atomic<std::size_t> sizes[64] = {};  // Of records, by kind.
 } state;
@@ -52,11 +58,12 @@ void* Real(const char* function) {
 }
 #define REAL(function) reinterpret_cast<decltype(&(function))>(Real(#function))
 
-void ReturnBuffer() {
-  if (state.buffer != nullptr) state.complete(nullptr, 0, state.buffer, state.capacity, state.used);
-  state.buffer = nullptr;
-  state.used = 0;
-  state.has_unfinished_work = false;
+// CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER is on by default in 13, and absent from 12.1.
+Held& OwnBuffer() { return state.buffers[CUPTI_API_VERSION >= 130000 ? gettid() : 0]; }
+
+void Return(Held& held) {
+  if (held.bytes != nullptr) state.complete(nullptr, 0, held.bytes, held.capacity, held.used);
+  held = {};
 }
 
 }  // namespace
@@ -69,17 +76,28 @@ void FakeCuptiAdd(const void* record, std::size_t size, bool has_ended) {
   const CUpti_ActivityKind kind = static_cast<const CUpti_Activity*>(record)->kind;
   if ((state.kinds >> kind & 1) == 0) return;
   state.sizes[kind] = size;
-  if (state.used + size > state.capacity) ReturnBuffer();
-  if (state.buffer == nullptr) {
+  Held& held = OwnBuffer();
+  if (held.used + size > held.capacity) Return(held);
+  if (held.bytes == nullptr) {
     std::size_t most_records = 0;
-    state.request(&state.buffer, &state.capacity, &most_records);
-    Expect(state.buffer != nullptr, "buffers are never refused");
-    Expect(reinterpret_cast<std::uintptr_t>(state.buffer) % 8 == 0, "buffers are aligned");
+    state.request(&held.bytes, &held.capacity, &most_records);
+    Expect(held.bytes != nullptr, "buffers are never refused");
+    Expect(reinterpret_cast<std::uintptr_t>(held.bytes) % 8 == 0, "buffers are aligned");
   }
-  std::memcpy(state.buffer + state.used, record, size);
-  state.used += size;
-  state.has_unfinished_work |= !has_ended;
+  std::memcpy(held.bytes + held.used, record, size);
+  if (!has_ended) held.unfinished = held.bytes + held.used;
+  held.used += size;
 }
+
+// Completes the unfinished record, unless a forced flush has taken it.
+void FakeCuptiFinish(const void* record, std::size_t size) {
+  const std::lock_guard lock(state.mutex);
+  Held& held = OwnBuffer();
+  if (held.unfinished != nullptr) std::memcpy(held.unfinished, record, size);
+  held.unfinished = nullptr;
+}
+
+int FakeCuptiFlushes() { return state.flushes; }
 
 void FakeCuptiDrop(std::size_t count) { state.dropped += count; }
 
@@ -92,7 +110,7 @@ bool FakeCuptiIsEnabled(CUpti_ActivityKind kind) {
 
 bool FakeCuptiHoldsRecords() {
   const std::lock_guard lock(state.mutex);
-  return state.buffer != nullptr;
+  return OwnBuffer().bytes != nullptr;
 }
 }
 
@@ -177,7 +195,10 @@ CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId cbid, uint8_t enable) 
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   Expect(gettid() != getpid(), "the job's own thread is not made to flush");
   const std::lock_guard lock(state.mutex);
-  if (flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || !state.has_unfinished_work) ReturnBuffer();
+  for (auto& [thread, held] : state.buffers) {
+    if (flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || held.unfinished == nullptr) Return(held);
+  }
+  ++state.flushes;
   return Outcome(__func__);
 }
 

@@ -4,6 +4,7 @@ import copy
 import gzip
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,9 +21,15 @@ FILL = "void at::native::fill<float>(float*)"
 EVERYTHING = ("init", "launch", "thread", "graph", "transfer", "sync")
 
 
-def compile_against(major, output, *arguments):
-    headers = next((ROOT / "build" / f"cuda-{major}").glob("targets/*/include"), None)
+def headers_of(major):
+    pattern = {12: "cuda-12/targets/*/include", 13: "cuda-headers/include"}[major]
+    headers = next((ROOT / "build").glob(pattern), None)
     assert headers, "Run scripts/cupti_environments.sh first."
+    return headers
+
+
+def compile_against(major, output, *arguments):
+    headers = headers_of(major)
     flags = ["-std=c++20", "-fPIC", "-isystem", headers, "-I", ROOT / "src", "-o", output]
     subprocess.run([os.environ.get("CXX", "c++"), *flags, *arguments], check=True)
 
@@ -162,6 +169,38 @@ def test_decodes_either_cupti_whatever_the_headers(record, built, cuda, headers)
     ]
 
 
+def test_every_field_that_is_read_lies_where_the_newest_headers_have_it(tmp_path):
+    headers = "".join(path.read_text() for path in headers_of(13).glob("cupti_activity*.h"))
+    source = "".join(path.read_text() for path in (ROOT / "src" / "record" / "cupti").iterdir())
+    read = set(re.findall(r"\.(\w+)", source))
+    checks = []
+    for ours, family in set(re.findall(r"As<((CUpti_Activity[A-Za-z]+)\d*)>", source)):
+        body = headers[: headers.index(f"}} {ours};")].rpartition("typedef struct")[2]
+        fields = read & set(re.findall(r"(\w+);", re.sub(r"(?s)/\*.*?\*/", "", body)))
+        versions = re.findall(rf"}} {family}(\d*);", headers)
+        # A job may have any release from ours to the newest.
+        later = [v for v in versions if int(v or 1) >= int(ours.removeprefix(family) or 1)]
+        checks += [f"SAME({ours}, {family}{v}, {field});" for v in later for field in fields]
+    assert "SAME(CUpti_ActivityKernel9, CUpti_ActivityKernel13, graphNodeId);" in checks
+    lines = [
+        "#include <cupti_activity.h>",
+        "#include <cstddef>",
+        "#define SAME(A, B, f) static_assert(offsetof(A, f) == offsetof(B, f)"
+        ' && sizeof(A::f) == sizeof(B::f), #B "::" #f)',
+    ]
+    (tmp_path / "layouts.cc").write_text("\n".join(lines + checks))
+    compile_against(13, tmp_path / "layouts.o", "-c", tmp_path / "layouts.cc")
+
+
+def test_accepts_cupti_up_to_the_newest_headers_and_no_further(record):
+    text = (headers_of(13) / "cupti_version.h").read_text()
+    newest = int(re.search(r"#define CUPTI_API_VERSION (\d+)", text)[1])
+    for version in (130300, 130400, newest):
+        assert record("init", cuda=13, FAKE_CUPTI_VERSION=version).refusals == []
+    unknown = newest // 100 * 100 + 100
+    assert_refused(record("init", cuda=13, FAKE_CUPTI_VERSION=unknown), f"version {unknown}")
+
+
 def test_work_is_linked_to_its_launch_operator_and_scope(record, stepscope):
     run = record(*EVERYTHING)
     launches = stepscope.report("launches", run.folder, "--strict")
@@ -202,9 +241,18 @@ def test_flushed_records_survive_a_kill(record):
     assert record("init", "launch", "await-flush", "kill").names("kernel") == {FILL: 1}
 
 
-def test_records_behind_a_hung_kernel_are_forced_out(record):
-    run = record("init", "hang", "launch", "await-flush", "kill", STEPSCOPE_GPU_STALL_SECONDS=1)
+@pytest.mark.parametrize("cuda", [12, 13])
+def test_records_behind_a_hung_kernel_are_forced_out_while_a_watchdog_polls(record, cuda):
+    actions = ("init", "watchdog", "hang", "launch", "await-flush", "kill")
+    run = record(*actions, cuda=cuda, flags=["--hang-after", "2s"])
     assert run.names("kernel") == {FILL: 1}
+    assert "cudaEventQuery" in run.names("cuda_runtime")
+
+
+def test_a_collective_that_waits_ten_seconds_is_kept(record):
+    (collective,) = record("init", "late-rank").events("kernel")
+    assert collective["name"] == "ncclDevKernel_AllReduce"
+    assert collective["dur"] > 10e6
 
 
 def test_dropped_and_unfinished_records_are_counted(record, stepscope):

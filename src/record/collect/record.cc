@@ -44,6 +44,14 @@ void AddGpuSource(const fs::path& files, Environment& environment, const Say& sa
             : "There is no NVIDIA driver, so only the host is recorded.");
 }
 
+// Forcing records out of a GPU's tracer loses the work that still runs, so it is left until a hang
+// is likely. Half the time lets them reach the hang's traces even if it began late in a step.
+void LimitGpuStalls(Nanos hang_after, Environment& environment) {
+  constexpr const char* kVariable = "STEPSCOPE_GPU_STALL_SECONDS";
+  if (hang_after > 0 && Variable(kVariable).empty())
+    environment[kVariable] = std::to_string(std::max<Nanos>(1, hang_after / 2 / kSecond));
+}
+
 Environment JobEnvironment(const RecordOptions& options, const Collector& collector,
                            const Say& say) {
   const fs::path files = JobFiles();
@@ -54,6 +62,7 @@ Environment JobEnvironment(const RecordOptions& options, const Collector& collec
       {"STEPSCOPE_RECORDER_OPTIONS",
        fmt::format("{} {}", options.shapes ? "shapes" : "", options.memory ? "memory" : "")},
       {"PYTHONPATH", (files / "torch").string() + (python_path.empty() ? "" : ':' + python_path)}};
+  LimitGpuStalls(options.collector.hang_after, environment);
   if (!options.no_gpu) AddGpuSource(files, environment, say);
   return environment;
 }

@@ -6,10 +6,10 @@
 namespace stepscope::cupti {
 namespace {
 
-// CUDA 12.1 to 13.2. Before raising this, raise the version in scripts/cupti_environments.sh: the
-// tests fill the newest records of those headers.
+// CUDA 12.1 to 13.5. Before raising this, raise the versions in pyproject.toml: the tests hold
+// the fields that we read against the newest records of those headers.
 constexpr std::uint32_t kOldestVersion = 18;
-constexpr std::uint32_t kNewestVersion = 13'02'99;
+constexpr std::uint32_t kNewestVersion = 13'05'99;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ Api::Api(void* library) : library_(library) {
   Check(get_version(&version), "tell its version");
   if (version < kOldestVersion || version > kNewestVersion) {
     throw std::runtime_error("the job's CUPTI has version " + std::to_string(version) +
-                             ", and only the records of CUDA 12 to 13.2 are known");
+                             ", and only the records of CUDA 12 to 13.5 are known");
   }
 }
 

@@ -34,9 +34,11 @@ JsonObject DescribeTransfer(const Transfer& transfer) {
 
 }  // namespace
 
-void Decoder::Decode(std::span<std::uint8_t> buffer) {
+bool Decoder::Decode(std::span<std::uint8_t> buffer) {
+  has_seen_work_ = false;
   if (!api_.ForEachRecord(buffer, [&](const CUpti_Activity& record) { DecodeRecord(record); }))
     stepscope_dropped(1);  // At least.
+  return has_seen_work_;
 }
 
 void Decoder::DecodeRecord(const CUpti_Activity& record) {
@@ -138,6 +140,7 @@ const char* Decoder::TransferArguments(const CUpti_ActivityMemcpyPtoP4& copy) {
 template <typename Work>
 void Decoder::WriteWork(const Work& work, const char* category, const char* name,
                         const char* arguments) {
+  has_seen_work_ = true;
   DescribeOnce(work.deviceId);
   device_of_context_[work.contextId] = work.deviceId;
   Write(work, {.category = category,

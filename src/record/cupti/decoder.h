@@ -13,12 +13,13 @@ namespace stepscope::cupti {
 
 // Turns CUPTI's records into the recorder's. For one thread, which may call the driver.
 //
-// It reads the record types of CUDA 12.1. Later releases, up to 13.2, only append to them.
+// It reads the record types of CUDA 12.1. Later releases, up to 13.5, only append to them.
 class Decoder {
  public:
   Decoder(const Api& api, const Driver& driver) : api_(api), driver_(driver) {}
 
-  void Decode(std::span<std::uint8_t> buffer);
+  // Returns whether the buffer held any work of a device.
+  bool Decode(std::span<std::uint8_t> buffer);
 
  private:
   void DecodeRecord(const CUpti_Activity& record);
@@ -44,6 +45,7 @@ class Decoder {
   TextCache kernel_names_;  // By the symbol's text, as its address may be used again.
   TextCache other_names_;   // Keys here and below begin with what tells their kinds apart.
   TextCache arguments_;
+  bool has_seen_work_ = false;  // In this buffer.
 };
 
 }  // namespace stepscope::cupti

@@ -27,10 +27,11 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kFlushPeriod{100};
 constexpr std::chrono::seconds kLongestExit{5};
 
+// `record` sets it, to come well before its own verdict of a hang.
 std::chrono::seconds StallLimit() {
   const char* text = std::getenv("STEPSCOPE_GPU_STALL_SECONDS");
   const int seconds = text != nullptr ? static_cast<int>(std::strtol(text, nullptr, 10)) : 0;
-  return std::chrono::seconds(seconds > 0 ? seconds : 10);
+  return std::chrono::seconds(seconds > 0 ? seconds : 150);
 }
 
 void SayStopped(const char* reason) {
@@ -104,7 +105,7 @@ class Source {
 
   void Collect() {
     Clock::time_point next_flush = Clock::now() + kFlushPeriod;
-    Clock::time_point held_since = Clock::now();
+    Clock::time_point stalled_since = Clock::now();
     for (bool is_running = true; is_running;) {
       is_running = queue_.WaitUntil(next_flush);
       if (subscription_.IsTakenOver()) {
@@ -113,18 +114,19 @@ class Source {
         return subscription_.Yield();
       }
       const Clock::time_point now = Clock::now();
-      if (lent_ == 0) held_since = now;
       if (now >= next_flush || !is_running) {
-        // A kernel that hangs holds back the records around it. Force frees them, but loses it.
-        const bool forces = !is_running || now - held_since > stall_limit_;
+        // A kernel that hangs holds back the records around it. Force frees them, but loses it for
+        // good, even if it was only a collective that waited for a late rank.
+        const bool forces = !is_running || now - stalled_since > stall_limit_;
         api_.Check(api_.flush(forces ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0), "flush");
-        if (forces) held_since = now;
+        if (forces || lent_ == 0) stalled_since = now;
         next_flush = Clock::now() + kFlushPeriod;
         CountLosses();
       }
       for (const Buffer& buffer : queue_.TakeAll()) {
-        decoder_.Decode(buffer.Records());
-        held_since = now;
+        // Calls alone are no progress: each thread may have its own buffers, and NCCL's watchdog
+        // goes on filling its with queries throughout a hang.
+        if (decoder_.Decode(buffer.Records())) stalled_since = now;
       }
     }
   }

@@ -19,6 +19,8 @@
 
 extern "C" {
 void FakeCuptiAdd(const void* record, std::size_t size, bool has_ended);
+void FakeCuptiFinish(const void* record, std::size_t size);
+int FakeCuptiFlushes();
 void FakeCuptiDrop(std::size_t count);
 std::uint32_t FakeCuptiThread();
 bool FakeCuptiIsEnabled(CUpti_ActivityKind kind);
@@ -27,14 +29,18 @@ bool FakeCuptiHoldsRecords();
 
 namespace {
 
-#if CUPTI_API_VERSION >= 130200
-using Kernel = CUpti_ActivityKernel11;
-using Copy = CUpti_ActivityMemcpy6;
+#if CUPTI_API_VERSION >= 130500
+using Kernel = CUpti_ActivityKernel13;
+using Copy = CUpti_ActivityMemcpy7;
+using PeerCopy = CUpti_ActivityMemcpyPtoP5;
+using Memset = CUpti_ActivityMemset5;
 using Sync = CUpti_ActivitySynchronization2;
 using Context = CUpti_ActivityContext4;
 #else
 using Kernel = CUpti_ActivityKernel9;
 using Copy = CUpti_ActivityMemcpy5;
+using PeerCopy = CUpti_ActivityMemcpyPtoP4;
+using Memset = CUpti_ActivityMemset4;
 using Sync = CUpti_ActivitySynchronization;
 using Context = CUpti_ActivityContext;
 #endif
@@ -141,16 +147,16 @@ void Transfer() {
                       .dstKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
                       .bytes = 5'000'000'000}));
     Call(CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoDAsync_v2, CUPTI_ACTIVITY_KIND_DRIVER);
-    Add(OnStream(CUpti_ActivityMemcpyPtoP4{.kind = CUPTI_ACTIVITY_KIND_MEMCPY2,
-                                           .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP,
-                                           .srcKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
-                                           .dstKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
-                                           .bytes = 64,
-                                           .srcDeviceId = kDevice}));
+    Add(OnStream(PeerCopy{.kind = CUPTI_ACTIVITY_KIND_MEMCPY2,
+                          .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP,
+                          .srcKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
+                          .dstKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
+                          .bytes = 64,
+                          .srcDeviceId = kDevice}));
     Call(CUPTI_RUNTIME_TRACE_CBID_cudaMemsetAsync_v3020);
-    Add(OnStream(CUpti_ActivityMemset4{.kind = CUPTI_ACTIVITY_KIND_MEMSET,
-                                       .bytes = 512,
-                                       .memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE}));
+    Add(OnStream(Memset{.kind = CUPTI_ACTIVITY_KIND_MEMSET,
+                        .bytes = 512,
+                        .memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE}));
   });
 }
 
@@ -174,6 +180,38 @@ void Hang() {
   Kernel kernel = MakeKernel("stuck");
   kernel.start = kernel.end = 0;
   Add(kernel, false);
+}
+
+// Flushes are at least 100 ms apart.
+void AwaitFlushes(int count) {
+  const int last = FakeCuptiFlushes() + count;
+  while (FakeCuptiFlushes() < last) usleep(1000);
+}
+
+// A collective that ends well, after waiting over 10 s for a late rank.
+void WaitForLateRank() {
+  Call(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000);
+  Kernel kernel = MakeKernel("ncclDevKernel_AllReduce");
+  const std::uint64_t start = kernel.start;
+  kernel.start = kernel.end = 0;
+  Add(kernel, false);
+  AwaitFlushes(105);
+  kernel.start = start;
+  kernel.end = Now();
+  FakeCuptiFinish(&kernel, sizeof kernel);
+}
+
+// As NCCL's does, until the job is killed.
+void StartWatchdog() {
+  std::thread([] {
+    for (;; usleep(5000)) {
+      Add(CUpti_ActivityAPI{.kind = CUPTI_ACTIVITY_KIND_RUNTIME,
+                            .cbid = CUPTI_RUNTIME_TRACE_CBID_cudaEventQuery_v3020,
+                            .start = Now(),
+                            .end = Now() + 1,
+                            .threadId = FakeCuptiThread()});
+    }
+  }).detach();
 }
 
 // A second flush shows that the records of the first have been decoded.
@@ -239,6 +277,8 @@ int main(int argc, char** argv) {
       {"sync", [] { Scope("wait", Synchronize); }},
       {"flood", [] { Scope("flood", Flood); }},
       {"hang", Hang},
+      {"late-rank", WaitForLateRank},
+      {"watchdog", StartWatchdog},
       {"drop", [] { FakeCuptiDrop(41); }},
       {"await-flush", AwaitFlush},
       {"await-stop", AwaitStop},
