@@ -21,5 +21,5 @@ dependencies:
   - nodejs >=18
   - gtest
   - gmock
-  - python =3.11 # A wheel serves the version that built it.
+  - python =3.11 # A wheel serves the version that built it, and from 3.12 on all later ones.
   - pip

@@ -1,11 +1,22 @@
 # The recorder's NVIDIA source. It needs only headers: CUPTI and the driver are opened at run time.
+option(STEPSCOPE_CUPTI "Build the source with which record sees NVIDIA's GPUs" ON)
+if(NOT "$ENV{STEPSCOPE_CUPTI}" STREQUAL "") # For make and pip, which pass no options.
+  set_property(CACHE STEPSCOPE_CUPTI PROPERTY VALUE $ENV{STEPSCOPE_CUPTI})
+endif()
+if(NOT STEPSCOPE_CUPTI)
+  message(STATUS "The CUPTI source is left out, since STEPSCOPE_CUPTI is off.")
+  file(REMOVE ${job_files}/libstepscope_cupti.so)
+  return()
+endif()
 
-# Those of scripts/cupti_environments.sh, newest first. Their arrival makes CMake run again.
-file(GLOB cuda_roots CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/build/cuda-*/ready)
-list(TRANSFORM cuda_roots REPLACE /ready$ "")
-list(REVERSE cuda_roots)
-list(PREPEND cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} $ENV{CONDA_PREFIX})
-list(APPEND cuda_roots /usr/local/cuda /opt/cuda /usr)
+# pip installs NVIDIA's packages for the build, and scikit-build-core says where.
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE pip_roots)
+# Those of our scripts, newest first. Their arrival makes CMake run again.
+file(GLOB fetched_roots CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/build/cuda-*/ready)
+list(TRANSFORM fetched_roots REPLACE /ready$ "")
+list(REVERSE fetched_roots)
+set(cuda_roots ${CUDAToolkit_ROOT} ${pip_roots} $ENV{CUDA_HOME} $ENV{CUDA_PATH} $ENV{CONDA_PREFIX} ${fetched_roots}
+               /usr/local/cuda /opt/cuda /usr)
 
 set(STEPSCOPE_CUDA_ROOT "" CACHE PATH "The only folder to search for CUDA's and CUPTI's headers")
 if(STEPSCOPE_CUDA_ROOT)
@@ -39,10 +50,20 @@ foreach(root ${cuda_roots})
     stepscope_find_cuda_headers(${root})
   endif()
 endforeach()
-if(NOT cuda_includes)
-  message(STATUS "GPU recording is left out: no headers of CUDA 12 or 13 with CUPTI. See docs/gpu-recording.md.")
-  return()
+if(NOT cuda_includes AND NOT STEPSCOPE_CUDA_ROOT)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/cuda_headers.sh)
+  stepscope_find_cuda_headers(${PROJECT_SOURCE_DIR}/build/cuda-headers)
 endif()
+if(NOT cuda_includes)
+  set(cause "were not found, and pip could not install them (see above)")
+  if(STEPSCOPE_CUDA_ROOT)
+    set(cause "are not in STEPSCOPE_CUDA_ROOT (${STEPSCOPE_CUDA_ROOT})")
+  endif()
+  message(FATAL_ERROR "The headers of CUDA 12 or 13 with CUPTI ${cause}. `stepscope record` needs them for NVIDIA's GPUs.\n"
+                      "  To use a toolkit, set CUDA_HOME to its folder.\n"
+                      "  To build without them, set STEPSCOPE_CUPTI=OFF in the environment or with -D.\n")
+endif()
+message(STATUS "CUPTI's headers: ${cuda_includes}")
 
 file(GLOB cupti_sources CONFIGURE_DEPENDS src/record/cupti/*.cc)
 stepscope_job_library(stepscope_cupti stepscope_cupti ${cupti_sources})

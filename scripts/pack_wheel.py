@@ -5,6 +5,7 @@ Letting scikit-build-core drive CMake, as pip does, would compile everything a s
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from bundled_licences import copy_licences
 from scikit_build_core.build import build_wheel
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -63,26 +65,46 @@ def choose_platform(build: Path) -> str:
     return f"manylinux_2_28_{platform.machine()}"
 
 
+def choose_pythons(build: Path) -> str:
+    """The oldest Python whose stable ABI the module keeps to, or "" if it serves only this one."""
+    if any(build.glob("python/nanobind_backend.*")):
+        return "cp310"
+    if (build / "python/stepscope/_core.abi3.so").exists():
+        return "cp312"
+    if not (build / f"python/stepscope/_core{sysconfig.get_config_var('EXT_SUFFIX')}").exists():
+        sys.exit(f"{build} was made for another Python. Run `make clean` first.")
+    return ""
+
+
 def assemble(build: Path, work: Path) -> Path:
     """The wheel that pip would build, which needs this system's libraries."""
-    settings = {"wheel.cmake": "false", "wheel.platlib": "true"}
+    pythons = choose_pythons(build)
+    settings = {"wheel.cmake": "false", "wheel.platlib": "true", "wheel.py-api": pythons}
     tree = unpack(work / build_wheel(str(work), settings), work / "assembled")
     run("cmake", "--install", build, "--strip", "--prefix", prefix_of(tree))
     run("cmake", "--install", build, "--strip", "--prefix", tree, "--component", "python")
-    if not (tree / "stepscope" / f"_core{sysconfig.get_config_var('EXT_SUFFIX')}").exists():
-        sys.exit(f"{build} was made for another Python. Run `make clean` first.")
+    if pythons != "cp310":  # The backend is linked in.
+        metadata = only(tree, "*.dist-info/METADATA")
+        metadata.write_bytes(re.sub(rb"Requires-Dist: nanobind.*\n", b"", metadata.read_bytes()))
     return pack(tree, work / "plain")
 
 
-def give_prefix_its_libraries(tree: Path) -> None:
-    """auditwheel puts libraries in site-packages, to which no fixed path leads from bin/."""
+def move_libraries_to_prefix(tree: Path) -> None:
+    """auditwheel puts libraries in site-packages, to which no fixed path leads from bin/.
+
+    One does lead from site-packages to the prefix, whatever the version of Python.
+    """
     prefix = prefix_of(tree)
     libraries = prefix / "lib" / "stepscope"
     for path in prefix.rglob("*"):
         if path.is_file() and is_elf(path):
             rpath = f"$ORIGIN/{os.path.relpath(libraries, path.parent)}"
             run("patchelf", "--force-rpath", "--set-rpath", rpath, path)
+    # From PREFIX/lib/python3.N/site-packages/stepscope, and after `pip install --target`.
+    rpath = "$ORIGIN/../../../../lib/stepscope:$ORIGIN/../lib/stepscope"
+    run("patchelf", "--force-rpath", "--set-rpath", rpath, only(tree, "stepscope/_core*.so"))
     shutil.copytree(tree / "stepscope.libs", libraries, dirs_exist_ok=True)
+    shutil.rmtree(tree / "stepscope.libs")
 
 
 def main() -> None:
@@ -96,7 +118,9 @@ def main() -> None:
         plain = assemble(build, work)
         run_module("auditwheel", "repair", plain, "--plat", tag, "--wheel-dir", work / "repaired")
         tree = unpack(only(work / "repaired"), work / "tree")
-        give_prefix_its_libraries(tree)
+        bundled = [path.name for path in (tree / "stepscope.libs").iterdir()]
+        copy_licences(build, bundled, only(tree, "*.dist-info") / "licenses" / "bundled")
+        move_libraries_to_prefix(tree)
         wheel = pack(tree, work / "final")
         output.mkdir(parents=True, exist_ok=True)
         print(shutil.move(wheel, output / wheel.name))

@@ -1,10 +1,12 @@
 """The wheel and the .deb, packed from the build under test and used outside the checkout."""
 
 import http.client
+import os
 import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,6 +15,8 @@ from conftest import BINARY, ROOT
 
 # What manylinux lets a wheel take from the system, as far as we use it.
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\.so\.\d")
+# A build in the conda-forge environment does not.
+SERVES_ALL = not Path(os.environ.get("CONDA_PREFIX", "/"), "include/isa-l.h").exists()
 
 
 def output(*command, **options):
@@ -58,7 +62,7 @@ def wheel(tmp_path_factory):
 def venv(wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("user") / "a venv"
     output(sys.executable, "-m", "venv", folder)
-    output(folder / "bin" / "python", "-m", "pip", "install", "--no-index", wheel)
+    output(folder / "bin" / "python", "-m", "pip", "install", wheel)
     return folder
 
 
@@ -110,13 +114,14 @@ def test_the_program_records(prefix, private_host, tmp_path):
 def test_packages_have_the_layout_of_make_install(prefix, tmp_path):
     output("cmake", "--install", BINARY.parent, "--prefix", tmp_path)
     expected = installed_files(tmp_path)
-    assert "share/doc/stepscope/LICENSE" in expected
+    assert {"share/doc/stepscope/LICENSE", "lib/stepscope/libstepscope_cupti.so"} <= expected
     assert [name for name in expected if not (prefix / name).is_file()] == []
 
 
 def test_the_wheel_is_named_for_the_programs_version(wheel):
     version = output(BINARY, "--version").split()[-1]
-    assert re.fullmatch(rf"stepscope-{version}-cp3\d+-cp3\d+-manylinux.*\.whl", wheel.name)
+    pythons = "cp310-abi3" if SERVES_ALL else r"cp3\d+-(abi3|cp3\d+)"
+    assert re.fullmatch(rf"stepscope-{version}-{pythons}-manylinux.*\.whl", wheel.name)
 
 
 def test_the_wheel_brings_its_libraries(venv):
@@ -128,7 +133,37 @@ def test_the_wheel_brings_its_libraries(venv):
         assert [name for name in foreign if not SYSTEM_LIBRARY.fullmatch(name)] == []
 
 
-def test_the_module_works_without_other_packages(venv, traces, stepscope):
+def test_the_wheel_holds_each_library_once_with_its_licence(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        files = {name: archive.read(name) for name in archive.namelist() if name[-1] != "/"}
+    libraries = [Path(name).name for name in files if re.search(r"-[0-9a-f]{8}\.so", name)]
+    texts = {name.partition("/licenses/bundled/")[2]: text for name, text in files.items()}
+    packages = dict(line.split() for line in texts["libraries.txt"].decode().splitlines())
+    assert sorted(libraries) == sorted(packages)
+    assert any(name.startswith("libisal") for name in libraries)
+    for package in (*packages.values(), "nanobind", "preact"):
+        text = b"".join(text for name, text in texts.items() if name.startswith(f"{package}/"))
+        assert re.search(rb"(?i)copyright|public domain", text), package
+
+
+@pytest.mark.skipif(not SERVES_ALL, reason="this wheel may serve only one Python")
+def test_the_same_wheel_serves_another_python_and_another_layout(wheel, traces, tmp_path):
+    python = ROOT / "build" / "torch-newest" / "bin" / "python"
+    version = output(python, "-c", "import sys; print(*sys.version_info[:2], sep='.', end='')")
+    options = ("--target", tmp_path, "--python-version", version, "--only-binary", ":all:")
+    output(sys.executable, "-m", "pip", "install", *options, wheel)
+    code = """
+import stepscope
+print(len(stepscope.open(".").table("steps")) > 0)
+try:
+    stepscope.open("absent").summary()
+except stepscope.Error as error:
+    print("absent" in str(error))
+"""
+    assert output(python, "-c", code, env={"PYTHONPATH": tmp_path}, cwd=traces) == "True\nTrue\n"
+
+
+def test_the_module_works_without_the_extras(venv, traces, stepscope):
     code = "import stepscope as s; print(len(s.open('.').table('ops')), s.__file__, end='')"
     rows, path = output(venv / "bin" / "python", "-c", code, env={}, cwd=traces).split(" ", 1)
     assert Path(path).is_relative_to(venv)
@@ -175,3 +210,23 @@ def test_a_build_without_a_library_says_how_to_install_it(tmp_path):
     assert result.returncode != 0
     assert "sudo apt-get install libfmt-dev" in result.stderr
     assert "micromamba create -f environment.yml" in result.stderr
+
+
+def test_a_build_without_nvidias_headers_stops_unless_told_to_leave_them_out(tmp_path):
+    command = ["cmake", "-S", ROOT, "-B", tmp_path, f"-DSTEPSCOPE_CUDA_ROOT={tmp_path}"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode != 0
+    assert "STEPSCOPE_CUPTI=OFF" in result.stderr
+    assert "CUPTI source is left out" in output(
+        *command, env=os.environ | {"STEPSCOPE_CUPTI": "OFF"}
+    )
+
+
+def test_a_build_by_pip_takes_nvidias_headers_from_its_own_packages(tmp_path):
+    package = tmp_path / "site-packages" / "nvidia" / "cu13"
+    package.parent.mkdir(parents=True)
+    package.symlink_to(ROOT / "build" / "cuda-headers")
+    # This is how scikit-build-core names the packages that pip installed for the build.
+    prefix = f"-DCMAKE_PREFIX_PATH={tmp_path / 'site-packages'}"
+    said = output("cmake", "-S", ROOT, "-B", tmp_path / "build", prefix)
+    assert f"CUPTI's headers: {package}/include" in said
