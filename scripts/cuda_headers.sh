@@ -15,7 +15,8 @@ if ! $python -m pip --version >/dev/null 2>&1; then # Debian has pip only in vir
   $python -m venv "$work/venv"
   python="$work/venv/bin/python"
 fi
-"$python" -m pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: \
+export PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1
+"$python" -m pip install --quiet --no-deps --only-binary :all: \
   --target "$work/packages" $packages
 rm -rf "$folder/include"
 mkdir -p "$folder"

@@ -50,11 +50,6 @@ def prefix_of(tree: Path) -> Path:
     return tree / f"{tree.name}.data" / "data"
 
 
-def is_elf(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) == b"\x7fELF"
-
-
 def choose_platform(build: Path) -> str:
     """In the environment of environment.yml, a wheel that old systems cannot run is an error."""
     conda = os.environ.get("CONDA_PREFIX")
@@ -89,22 +84,19 @@ def assemble(build: Path, work: Path) -> Path:
     return pack(tree, work / "plain")
 
 
-def move_libraries_to_prefix(tree: Path) -> None:
-    """auditwheel puts libraries in site-packages, to which no fixed path leads from bin/.
+def lead_prefix_to_libraries(tree: Path) -> None:
+    """auditwheel puts libraries in site-packages, whose path from bin/ depends on the Python.
 
-    One does lead from site-packages to the prefix, whatever the version of Python.
+    They stay there, since only there does the module find them however it was installed.
     """
+    layouts = ("lib/{}/site-packages", "lib/{}/dist-packages", "lib64/{}/site-packages")
+    sites = [layout.format(f"python3.{minor}") for layout in layouts for minor in range(10, 20)]
+    sites.append(".")  # After `pip install --target`.
+    rpath = ":".join(f"$ORIGIN/../{site}/stepscope.libs" for site in sites)
     prefix = prefix_of(tree)
-    libraries = prefix / "lib" / "stepscope"
-    for path in prefix.rglob("*"):
-        if path.is_file() and is_elf(path):
-            rpath = f"$ORIGIN/{os.path.relpath(libraries, path.parent)}"
-            run("patchelf", "--force-rpath", "--set-rpath", rpath, path)
-    # From PREFIX/lib/python3.N/site-packages/stepscope, and after `pip install --target`.
-    rpath = "$ORIGIN/../../../../lib/stepscope:$ORIGIN/../lib/stepscope"
-    run("patchelf", "--force-rpath", "--set-rpath", rpath, only(tree, "stepscope/_core*.so"))
-    shutil.copytree(tree / "stepscope.libs", libraries, dirs_exist_ok=True)
-    shutil.rmtree(tree / "stepscope.libs")
+    run("patchelf", "--force-rpath", "--set-rpath", rpath, prefix / "bin" / "stepscope")
+    for library in prefix.glob("lib/stepscope/*.so"):  # These need only each other.
+        run("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN", library)
 
 
 def main() -> None:
@@ -120,7 +112,7 @@ def main() -> None:
         tree = unpack(only(work / "repaired"), work / "tree")
         bundled = [path.name for path in (tree / "stepscope.libs").iterdir()]
         copy_licences(build, bundled, only(tree, "*.dist-info") / "licenses" / "bundled")
-        move_libraries_to_prefix(tree)
+        lead_prefix_to_libraries(tree)
         wheel = pack(tree, work / "final")
         output.mkdir(parents=True, exist_ok=True)
         print(shutil.move(wheel, output / wheel.name))

@@ -120,7 +120,7 @@ def test_decodes_either_cupti_whatever_the_headers(record, built, cuda, headers)
         "cudaDeviceSynchronize",
     }
 
-    kernel, _, *nodes = run.events("kernel")
+    kernel, _, *nodes = sorted(run.events("kernel"), key=lambda event: event["ts"])
     assert (kernel["pid"], kernel["tid"], kernel["dur"]) == (1, 7, 5)
     # The figures that Kineto wrote for such a kernel on an A100.
     assert kernel["args"] == {

@@ -152,6 +152,7 @@ def test_the_same_wheel_serves_another_python_and_another_layout(wheel, traces, 
     version = output(python, "-c", "import sys; print(*sys.version_info[:2], sep='.', end='')")
     options = ("--target", tmp_path, "--python-version", version, "--only-binary", ":all:")
     output(sys.executable, "-m", "pip", "install", *options, wheel)
+    assert output(tmp_path / "bin" / "stepscope", "--version") == output(BINARY, "--version")
     code = """
 import stepscope
 print(len(stepscope.open(".").table("steps")) > 0)
