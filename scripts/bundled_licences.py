@@ -27,7 +27,11 @@ def from_conda(path: Path, prefix: Path) -> Licence | None:
         if str(path.relative_to(prefix)) not in package["files"]:
             continue
         info = Path(package.get("extracted_package_dir") or package["link"]["source"], "info")
-        return package["name"], [text for text in info.glob("licenses/**/*") if text.is_file()]
+        texts = [text for text in info.glob("licenses/**/*") if text.is_file()]
+        # SQLite is in the public domain, and has only a record that says so.
+        if not texts and package.get("license") in ("blessing", "Unlicense"):
+            texts = list(info.glob("about.json"))
+        return package["name"], texts
     return None
 
 
