@@ -1,13 +1,12 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/units.h"
 #include "findings/engine/inquiry.h"
+#include "findings/engine/job_ending.h"
 #include "findings/engine/phrases.h"
 
 namespace stepscope {
@@ -16,21 +15,11 @@ namespace {
 constexpr Measure kRaisedError{"ended_with_error", Unit::kFlag};
 
 std::optional<Finding> Judge(const Inquiry& inquiry) {
-  std::vector<const RunFile*> ended;
-  for (const RunFile& file : inquiry.run.files) {
-    const auto& at = file.digest->Get<LastPosition>();
-    // After a stall, someone put an end to a hang.
-    if (at.fate >= LastPosition::Fate::kFailed && !at.is_stalled &&
-        file.ExtentOf(inquiry.query).Holds(file.digest->steps.back()))
-      ended.push_back(&file);
-  }
-  if (ended.empty()) return std::nullopt;
-
-  const RunFile* first = std::ranges::min(ended, {}, [](const RunFile* file) {
-    return file->Aligned(file->digest->Get<LastPosition>().time);
-  });
+  const auto& ending = inquiry.Shared<JobEnding>();
+  const RunFile* first = ending.first_crash;
+  if (first == nullptr) return std::nullopt;
   const auto& at = first->digest->Get<LastPosition>();
-  Finding finding{{first, &first->digest->steps.back()}, at.step, ended.size()};
+  Finding finding{{first, &first->digest->steps.back()}, at.step, ending.failures};
   finding.evidence.Add(kRaisedError, at.fate == LastPosition::Fate::kFailed);
   AddDoing(finding.evidence, at.doing);
   return finding;
@@ -59,9 +48,9 @@ FindingKind CrashKind() {
       .saving = "Null",
       .threshold =
           "A process under [`record`](recording.md) died, raised an error or exited with a code "
-          "other than 0. The first to do so is named.",
+          "other than 0. The first to do so is named, unless a long wait for other ranks ended it.",
       .judge = Judge,
-      .needs = {PartSpec::Of<LastPosition>()},
+      .needs = JobEnding::Parts(),
       .stops_job = true,
       .word = Word,
   };

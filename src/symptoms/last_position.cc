@@ -11,10 +11,6 @@ namespace stepscope {
 
 namespace {
 
-bool IsOpen(const Trace& trace, EventId event) {
-  return SharedText(trace, trace.FormOf(event), arg::kFinished) == "false";
-}
-
 // Of the threads that run steps, the one that began a call last is the one that the others wait
 // for.
 Doing DoingAt(const Facts& facts, Nanos now) {
@@ -39,7 +35,7 @@ Doing DoingAt(const Facts& facts, Nanos now) {
   for (EventId call = last; call != kNoEvent && open.size() < kMostNames;
        call = trace.parent[call]) {
     if (trace.RoleOf(call) == Role::kStepMark) continue;
-    if (!IsOpen(trace, call)) {
+    if (!IsUnfinished(trace, call)) {
       finished = call;
       continue;
     }
@@ -54,11 +50,35 @@ Doing DoingAt(const Facts& facts, Nanos now) {
 
 }  // namespace
 
+bool HasRecorderMarks(const Trace& trace) {
+  return trace.strings.Find(kStalledMark) || trace.strings.Find(kExitedMark) ||
+         trace.strings.Find(kFailedMark) || trace.strings.Find(kDiedMark);
+}
+
+bool IsUnfinished(const Trace& trace, EventId call) {
+  return SharedText(trace, trace.FormOf(call), arg::kFinished) == "false";
+}
+
+EventId BrokenOffCollective(const Facts& facts) {
+  const Trace& trace = facts.trace;
+  const auto ranges = facts.Shared<HostThreads>().WithRole(Role::kHostCollective);
+  if (ranges.empty() || !trace.strings.Find(kFailedMark)) return kNoEvent;
+  const EventId last =
+      std::ranges::max(ranges, {}, [&](EventId range) { return trace.End(range); });
+  const Interval step = facts.steps.back().host;
+  const Nanos length = trace.Span(last).Length();
+  const bool is_last_act =
+      std::ranges::none_of(facts.Shared<HostThreads>().Outermost(facts.steps.back().thread),
+                           [&](EventId call) { return trace.start[call] > trace.End(last); });
+  return is_last_act && trace.End(last) > step.start && length > LastPosition::kShortestWait &&
+                 length * 2 > trace.End(last) - step.start
+             ? last
+             : kNoEvent;
+}
+
 LastPosition LastPosition::From(const Facts& facts) {
   const Trace& trace = facts.trace;
-  if (!trace.strings.Find(kStalledMark) && !trace.strings.Find(kFailedMark) &&
-      !trace.strings.Find(kDiedMark))
-    return {};
+  if (!HasRecorderMarks(trace)) return {};
   LastPosition position;
   for (const Track& track : trace.tracks) {
     for (const EventId event : track.others) {
@@ -74,16 +94,8 @@ LastPosition LastPosition::From(const Facts& facts) {
   }
   const Step& step = facts.steps.back();
   position.step = {step.host.start, std::max(step.host.end, position.time)};
-  position.step_number = step.number;
   position.doing = DoingAt(facts, position.step.end);
-  const auto& threads = facts.Shared<HostThreads>();
-  for (const EventId range : threads.WithRole(Role::kHostCollective)) {
-    if (IsOpen(trace, range) && position.open_collective.empty())
-      position.open_collective = trace.Name(range);
-  }
-  for (const EventId range : threads.WithRole(Role::kCollectiveRange)) {
-    if (trace.start[range] >= step.host.start) position.collectives.emplace_back(trace.Name(range));
-  }
+  position.has_timed_out = BrokenOffCollective(facts) != kNoEvent;
   return position;
 }
 

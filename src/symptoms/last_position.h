@@ -19,6 +19,9 @@ struct Doing {
 
 // Where a process stood when the recorder found it stalled or gone.
 struct LastPosition {
+  // A process that ended sooner after its step began was not waiting, but failing.
+  static constexpr Nanos kShortestWait = kSecond;
+
   enum class Fate : std::uint8_t { kLives, kExited, kFailed, kDied };
 
   static constexpr std::string_view kName = "last_position";
@@ -29,10 +32,15 @@ struct LastPosition {
   Fate fate = Fate::kLives;
   Nanos time = 0;
   Interval step;  // The one that did not end.
-  std::int64_t step_number = 0;
   Doing doing;
-  std::string open_collective;           // One that runs on the host, or empty.
-  std::vector<std::string> collectives;  // Those asked of the device in that step.
+  bool has_timed_out = false;  // Its error ended a long wait in a collective.
 };
+
+// Whether the recorder found the process stalled or gone.
+[[nodiscard]] bool HasRecorderMarks(const Trace& trace);
+[[nodiscard]] bool IsUnfinished(const Trace& trace, EventId call);
+// A timeout or a lost peer closes the range of a collective that never took place. This is the last
+// one of a process that failed, if it took most of the last step. Otherwise kNoEvent.
+[[nodiscard]] EventId BrokenOffCollective(const Facts& facts);
 
 }  // namespace stepscope

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "facts/comm/postings.h"
+#include "facts/comm/requests.h"
 #include "facts/device/computation.h"
 #include "facts/host/threads.h"
 #include "read/dialect/inputs.h"
@@ -67,6 +68,14 @@ class Describer {
     return shape;
   }
 
+  // Of the collective whose shape was read last.
+  [[nodiscard]] std::optional<std::int64_t> Number(const IntegerArg& argument) const {
+    for (const EventId event : events_) {
+      if (const auto number = argument(event)) return number;
+    }
+    return std::nullopt;
+  }
+
   // The calls that posted the transfers which a launch carries out as a batch.
   [[nodiscard]] std::span<const EventId> BatchOf(EventId launch) const {
     const auto batch = postings_.of_launch.find(launch);
@@ -119,13 +128,6 @@ class Describer {
       if (const auto text = SharedText(trace_, trace_.FormOf(event), key)) return *text;
     }
     return "";
-  }
-
-  [[nodiscard]] std::optional<std::int64_t> Number(const IntegerArg& argument) const {
-    for (const EventId event : events_) {
-      if (const auto number = argument(event)) return number;
-    }
-    return std::nullopt;
   }
 
   // The size is that of the whole tensor: the output of a gather or all-gather, else the input.
@@ -260,6 +262,19 @@ Collectives FindCollectives(const Facts& facts) {
   for (Collective& collective : found.all)
     collective.exposed = facts.Shared<Computation>().Exposed(collective.span, collective.device);
   return found;
+}
+
+std::vector<CollectiveRequest> DescribeRequests(const Trace& trace,
+                                                std::span<const EventId> ranges) {
+  Describer describer(trace);
+  const IntegerArg sequence(trace, kCollectiveSequence);
+  std::vector<CollectiveRequest> requests(ranges.size());
+  for (std::size_t index = 0; index < ranges.size(); ++index) {
+    requests[index].shape = describer.ShapeOf(ranges[index]);
+    if (const auto number = describer.Number(sequence); number >= 0)
+      requests[index].sequence = number;
+  }
+  return requests;
 }
 
 void MeasureOverlap(const Facts& facts, const Collectives& collectives, std::span<Step> steps) {

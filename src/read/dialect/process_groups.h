@@ -9,6 +9,9 @@
 
 namespace stepscope {
 
+// The argument that numbers a collective within its group.
+inline constexpr std::string_view kCollectiveSequence = "Seq";
+
 struct ProcessGroup {
   std::string name;
   std::vector<std::int64_t> ranks;
