@@ -82,6 +82,10 @@ int ServeJobs(const DaemonOptions& options, const Say& say) {
     if (signal && !job && Signals::AsksToEnd(signal->number)) return 0;
     tracer.Update();
   }
+  // So that a capture learns that the job has ended, rather than that we are gone.
+  for (const Nanos until = SteadyClock() + 10 * kSecond;
+       tracer.HasCaller() && SteadyClock() < until;)
+    static_cast<void>(signals.Wait(50 * kMillisecond));
   return *job->ExitCode();
 }
 

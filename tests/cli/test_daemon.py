@@ -51,6 +51,12 @@ def test_a_capture_gathers_ranks_from_their_daemons(start_rank, stepscope, tmp_p
         assert line in ranks[0].said()
 
 
+def test_a_trace_without_the_steps_asked_for_is_named(start_rank, stepscope, tmp_path):
+    start_rank(0, world=1)
+    result = stepscope.run("capture", "--output", tmp_path, "--steps", 3)
+    assert "asked for 3, but the trace of rank 0 has none" in result.stderr
+
+
 def test_ranks_are_listed_and_chosen(start_rank, stepscope, tmp_path):
     ranks = [start_rank(rank, SLURM_JOB_ID="77") for rank in range(2)]
     listed = sorted((p["rank"], p["pid"], p["job"]) for p in stepscope.rows("capture", "--list"))
@@ -91,7 +97,8 @@ def test_a_dead_host_and_a_dead_rank_are_named(start_rank, background, stepscope
     os.kill(dying.job, signal.SIGKILL)
     assert capture.process.wait(60) == 1
     assert f"127.0.0.1:{dead.port} does not answer" in capture.said()
-    assert f"rank 1 (process {dying.job}" in capture.said()
+    assert f"No trace from rank 1 (process {dying.job}" in capture.said()
+    assert "The process ended during its trace" in capture.said()
     assert [t["rank"] for t in stepscope.report("traces", tmp_path)] == [0]
 
 

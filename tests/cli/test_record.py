@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import resource
 import signal
 import subprocess
@@ -74,6 +75,8 @@ def test_a_hang_is_written_and_can_be_asked_for(stepscope, background, tmp_path)
     job.wait_for("A signal asked")
     assert stepscope.run("capture", "--output", tmp_path / "asked", "--steps", 3).returncode == 0
     assert whole_steps(stepscope, tmp_path / "asked") == [7, 8, 9]
+    more = stepscope.run("capture", "--output", tmp_path / "more", "--steps", 50)
+    assert re.search("asked for 50, but the trace of process [0-9]+ has 10", more.stderr)
     assert whole_steps(stepscope, tmp_path / "dump-step10") == list(range(1, 10))
     assert job.stop() == 128 + signal.SIGTERM
     assert 'is in "hang"' in stepscope.report("findings", tmp_path / "hang-step10")[0]["message"]

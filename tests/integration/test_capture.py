@@ -85,12 +85,14 @@ def test_a_rank_killed_during_its_trace(
     start_daemon("--", "sh", "-c", both, "sh", torch_python, "-c", script)
     pids = wait_for_ranks()
     try:
-        capture = background(BINARY, "capture", "--output", tmp_path)
-        capture.wait_for("Tracing")
+        # Long enough that the trace is still under way when a busy machine gets to the kill.
+        capture = background(BINARY, "capture", "--output", tmp_path, "--duration", "4s")
+        capture.wait_for("Tracing|Asked 2 processes")
     finally:
         os.kill(pids[1], signal.SIGKILL)
     code = capture.process.wait(90)
     os.kill(pids[0], signal.SIGKILL)
     assert code == 1
     assert "No trace from rank 1" in capture.said()
+    assert "The process ended" in capture.said()
     assert [t["rank"] for t in stepscope.report("traces", tmp_path)] == [0]

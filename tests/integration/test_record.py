@@ -1,12 +1,16 @@
+import contextlib
 import gzip
 import json
+import os
 import re
+import signal
 import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 from conftest import BINARY, ROOT
+from daemons import wait_until
 
 from integration.test_capture import torchrun
 
@@ -32,14 +36,39 @@ def test_a_hang_names_who_waits_and_who_never_came(torch_python, background, ste
     # First, so that the ranks race to build the shim.
     start = f'for rank in 0 1; do RANK=$rank $0 $1 hang {tmp_path}/meeting & p="$p $!"; done'
     both = f"{start}; trap 'kill $p' TERM; wait"
-    flags = record(tmp_path, "--hang-after", "5s")
+    flags = record(tmp_path, "--hang-after", "3s")
     job = background(BINARY, *flags, "sh", "-c", both, torch_python, JOBS / "faulty.py")
+    # On a busy machine, the start alone takes long enough to be written as a hang.
+    wait_until(lambda: "hang-step12" in job.said(), "the hang", seconds=300)
     job.wait_for("Wrote 2 traces .*hang-step12")
     assert job.said().count("Building the recorder") <= 1
     finding = stepscope.report("findings", tmp_path / "hang-step12")[0]
     assert (finding["kind"], finding["rank"], finding["step"]) == ("hang", 1, 12)
-    assert "Rank 0 waits in gloo:all_reduce. Rank 1 never arrived" in finding["message"]
+    assert "Rank 0 waits in gloo:all_reduce (number " in finding["message"]
+    assert "Rank 1 never arrived" in finding["message"]
     assert 'Rank 1 is in "read_shard"' in finding["message"]
+
+
+@pytest.mark.parametrize("torch_python", ["newest"], indirect=True)
+def test_ranks_that_disagree(torch_python, background, stepscope, tmp_path):
+    script = (torch_python, JOBS / "faulty.py", "differ", tmp_path / "meeting")
+    job = background(BINARY, *record(tmp_path, "--hang-after", "3s"), *script)
+    wait_until(lambda: "hang-step12" in job.said(), "the hang", seconds=300)
+    for process in stepscope.rows("capture", "--list"):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process["pid"], signal.SIGKILL)
+    finding = stepscope.report("findings", tmp_path / "hang-step12")[0]
+    assert (finding["kind"], finding["rank"], finding["step"]) == ("collective_mismatch", 1, 12)
+    assert "Rank 1 called gloo:broadcast. Rank 0 called gloo:all_reduce." in finding["message"]
+
+
+def test_tokens_are_steps(torch_python, stepscope, tmp_path):
+    result = stepscope.run(*record(tmp_path), torch_python, JOBS / "serving.py")
+    assert result.returncode == 0, result.stderr
+    steps = stepscope.report("steps", *tmp_path.glob("*.gz"))
+    assert [step["step"] for step in steps] == list(range(18))
+    assert max(steps[1:], key=lambda step: step["duration_ns"])["step"] == 9
+    assert list(tmp_path.glob("slow-step*"))
 
 
 def test_a_slow_step_of_spawned_ranks(torch_python, stepscope, tmp_path):

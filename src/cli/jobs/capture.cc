@@ -100,6 +100,7 @@ ExitCode RunCapture(CaptureFlags flags) {
   const Captured captured = CaptureSameSteps(fleet, flags.request);
   if (captured.files.empty()) throw Error("No trace was taken.");
   for (const std::string& warning : UnmetOptions(captured, reservation.options)) Warn(warning);
+  for (const std::string& warning : UnmetSteps(captured, reservation.options.steps)) Warn(warning);
   RunSummary({.paths = captured.files, .format = flags.format});
   return captured.is_whole ? kDone : kFailed;
 }

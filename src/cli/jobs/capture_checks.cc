@@ -3,18 +3,54 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/parallel.h"
 #include "base/text.h"
 #include "read/read_trace.h"
+#include "symptoms/last_position.h"
 #include "trace/args.h"
 #include "workspace/load.h"
 
 namespace stepscope {
+namespace {
+
+std::int64_t EndedMarks(const Trace& trace) {
+  return std::ranges::count_if(trace.step_marks,
+                               [&](EventId mark) { return !IsUnfinished(trace, mark); });
+}
+
+// As PyTorch counts: those of the optimizer that took most.
+std::int64_t OptimizerSteps(const Trace& trace) {
+  std::map<StringId, std::int64_t> by_name;
+  std::int64_t most = 0;
+  for (const Track& track : trace.tracks) {
+    for (const EventId call : track.calls) {
+      const Form& form = trace.FormOf(call);
+      if (form.role == Role::kOptimizerStep) most = std::max(most, ++by_name[form.name]);
+    }
+  }
+  return most;
+}
+
+std::string_view WhyOtherSteps(const Captured& captured, std::int64_t count, std::int64_t wanted) {
+  if (captured.is_history && count == 0)
+    return "No step has ended in what the recorder holds, so this is all of its history.";
+  if (captured.is_history)
+    return count < wanted ? "The job has taken no more, or the recorder's --buffer holds no more."
+                          : "The script's own step marks differ from the recorder's count.";
+  if (count == 0)
+    return "PyTorch counts an optimizer's steps, and without one traces for --duration. "
+           "`stepscope record` also finds the steps of inference.";
+  return count < wanted ? "The job ended or paused, or PyTorch's buffer filled."
+                        : "PyTorch traced for --duration, or the job has several optimizers of "
+                          "one class.";
+}
+
+}  // namespace
 
 std::vector<std::string> UnmetOptions(const Captured& captured, const TraceOptions& options) {
-  if (!options.shapes && !options.stacks && !options.memory && !options.flops && !options.modules &&
-      options.steps == 0)
+  if (!options.shapes && !options.stacks && !options.memory && !options.flops && !options.modules)
     return {};
   const Trace trace =
       std::move(ReadTraces(captured.files.front(), {.threads = AvailableCores()})[0]);
@@ -40,10 +76,31 @@ std::vector<std::string> UnmetOptions(const Captured& captured, const TraceOptio
         "With --shapes, `stepscope report roofline` works them out.");
   check(options.modules, has_argument({"Module Hierarchy"}), "--modules",
         "It names only TorchScript's; --stacks gives the others.");
-  const bool has_optimizer =
-      std::ranges::find(trace.forms, Role::kOptimizerStep, &Form::role) != trace.forms.end();
-  check(options.steps > 0, has_optimizer || captured.is_history, "--steps",
-        "It counts an optimizer's steps, and saw none, so it traced for --duration.");
+  return warnings;
+}
+
+std::vector<std::string> UnmetSteps(const Captured& captured, std::int64_t wanted) {
+  if (wanted == 0) return {};
+  constexpr int kAtOnce = 4;  // Each holds a whole trace.
+  std::vector<std::int64_t> counts(captured.files.size());
+  std::vector<std::string> labels(counts.size());
+  ParallelFor(std::min(kAtOnce, AvailableCores()), counts.size(), [&](std::size_t index) {
+    const Trace trace = std::move(ReadTraces(captured.files[index], {.threads = 1})[0]);
+    counts[index] = captured.is_history ? EndedMarks(trace) : OptimizerSteps(trace);
+    labels[index] = trace.info.Label();
+  });
+  std::map<std::int64_t, std::vector<std::string>> by_count;
+  for (std::size_t index = 0; index < counts.size(); ++index) {
+    if (counts[index] != wanted) by_count[counts[index]].push_back(labels[index]);
+  }
+  std::vector<std::string> warnings;
+  warnings.reserve(by_count.size());
+  for (const auto& [count, own] : by_count) {
+    warnings.push_back(fmt::format(
+        "--steps asked for {}, but the trace of {}{} has {}. {}", wanted, own[0],
+        own.size() > 1 ? fmt::format(" (and {} more)", own.size() - 1) : "",
+        count == 0 ? "none" : std::to_string(count), WhyOtherSteps(captured, count, wanted)));
+  }
   return warnings;
 }
 

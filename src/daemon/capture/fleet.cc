@@ -15,6 +15,9 @@ namespace stepscope {
 
 namespace {
 
+constexpr const char* kEndsWithJob =
+    "Either the job ended or died during the capture, which ends `stepscope daemon -- COMMAND` and "
+    "`stepscope record` with it, or the daemon or its host was stopped. See the job's output.";
 constexpr int kAtOnce = 128;
 constexpr std::size_t kLongestReport = std::size_t{16} << 20;
 
@@ -58,6 +61,7 @@ void Fleet::Send(const Member& member, const HttpRequest& request, Nanos patienc
     case NetFault::kNone:
       return;
     case NetFault::kUnreachable:
+      if (!member.report.processes.empty()) throw Error(std::string("has gone. ") + kEndsWithJob);
       throw Error(
           "does not answer. Check that the host is up, and that `stepscope daemon` listens there.");
     case NetFault::kNoTls:
@@ -65,6 +69,8 @@ void Fleet::Send(const Member& member, const HttpRequest& request, Nanos patienc
     case NetFault::kUntrusted:
       throw Error("has a certificate that --tls-ca does not vouch for under that host name.");
     case NetFault::kBrokenOff:
+      if (!member.report.processes.empty())
+        throw Error(std::string("stopped answering. ") + kEndsWithJob);
       throw Error("stopped answering. Check that it still runs, and whether it needs --tls-ca.");
   }
 }

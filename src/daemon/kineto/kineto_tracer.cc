@@ -86,6 +86,13 @@ void KinetoTracer::Update() {
   FollowAll();
 }
 
+bool KinetoTracer::HasCaller() {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(captures_, [](const auto& entry) {
+    return !entry.second.is_for_dyno && SteadyClock() - entry.second.last_contact < 3 * kSecond;
+  });
+}
+
 KinetoTracer::Capture& KinetoTracer::Find(const std::string& id) {
   const auto entry = captures_.find(id);
   if (entry == captures_.end() || entry->second.is_for_dyno)

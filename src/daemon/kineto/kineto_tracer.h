@@ -24,6 +24,8 @@ class KinetoTracer final : public Tracer {
   // Notices finished traces and ended processes, and forgets abandoned captures. Call it now and
   // then.
   void Update();
+  // Whether a caller has yet to hear how its capture ended, or to fetch its traces.
+  [[nodiscard]] bool HasCaller();
   // `pids` may name ancestors. Job 0 means the processes outside Slurm.
   DynoOutcome RequestForDyno(const DynoRequest& request, const std::vector<pid_t>& pids,
                              std::int64_t job, std::size_t most);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "record/collect/copy_pace.h"
+#include "record/collect/judgements.h"
 
 namespace stepscope {
 
@@ -63,20 +64,14 @@ void Collector::AddProcess(Arrival arrival) {
   std::vector<const RecordedProcess*> ended;
   for (RecordedProcess& process : processes_) {
     if (process.is_alive() && process.pid() == arrival.pid) process.End();
-    if (!process.is_alive()) ended.push_back(&process);
+    if (!process.is_alive() && !MayProveHelper(process, processes_)) ended.push_back(&process);
   }
   SaveAndForget(std::move(ended));
-  processes_.emplace_back(std::move(arrival), chunks_, clock_);
+  processes_.emplace_back(std::move(arrival), chunks_, clock_, options_.hang_after);
 }
 
-// Such as a data loader's worker, which would pass for a second copy of its rank.
 bool Collector::IsHelper(const RecordedProcess& process) const {
-  if (process.steps() > 0 || process.header().world_size > 0) return false;
-  return std::ranges::any_of(processes_, [&](const RecordedProcess& other) {
-    const bool starts_ranks = other.IsBelow(process) && other.header().world_size > 0;
-    return starts_ranks ||
-           (process.IsBelow(other) && (other.steps() > 0 || other.header().world_size > 0));
-  });
+  return IsHelperAmong(process, processes_);
 }
 
 void Collector::ScheduleDumps(const RecordedProcess& process,
@@ -86,10 +81,12 @@ void Collector::ScheduleDumps(const RecordedProcess& process,
   if (changes.asks_for_dump)
     pending_.try_emplace("dump", Dump{now, process.steps(), 0, "The job asked for its history."});
   // If the job ends with it, the last traces tell the story.
-  if (changes.has_crashed && !IsHelper(process))
+  if (changes.has_crashed && !IsHelper(process) &&
+      (process.is_surely_a_rank() || process.steps() > 0 || process.Describe().rank))
     pending_.try_emplace("crash", Dump{now + 2 * kSecond, process.steps(), 0,
                                        fmt::format("The job lost {}.", NameOf(process))});
-  if (changes.slow_step && now >= slow_allowed_at_) {
+  if (changes.slow_step && now >= slow_allowed_at_ && !IsHelper(process) &&
+      !IsEvaluation(process, *changes.slow_step, processes_)) {
     // Ever rarer, so that a job with a slow step in every epoch cannot fill the disk.
     slow_allowed_at_ = now + (slow_pause_ *= 2);
     const Word step = *changes.slow_step;
@@ -100,18 +97,13 @@ void Collector::ScheduleDumps(const RecordedProcess& process,
 }
 
 void Collector::WatchForHang() {
-  const auto stalled = std::ranges::find_if(processes_, [&](const RecordedProcess& process) {
-    const bool is_expected_to_step = process.steps() > 0 || process.header().world_size > 1;
-    return process.is_alive() && is_expected_to_step && options_.hang_after > 0 &&
-           process.TimeInStep() > options_.hang_after;
-  });
-  if (stalled != processes_.end() && hang_folder_.empty()) {
+  const RecordedProcess* stalled = FindHung(processes_);
+  if (stalled != nullptr && hang_folder_.empty()) {
     hang_folder_ =
         Save("hang", {.step = stalled->steps(),
                       .reason = fmt::format("No step of {} has ended for {}.", NameOf(*stalled),
                                             FormatDuration(options_.hang_after))});
-  } else if (stalled == processes_.end() &&
-             std::ranges::any_of(processes_, &RecordedProcess::is_alive)) {
+  } else if (stalled == nullptr && std::ranges::any_of(processes_, &RecordedProcess::is_alive)) {
     hang_folder_.clear();
   }
 }
@@ -121,7 +113,7 @@ void Collector::SaveWindows(const std::vector<const RecordedProcess*>& ending) {
   Saver::Batch batch{Saver::Purpose::kWindows, options_.folder};
   for (RecordedProcess& process : processes_) {
     const bool is_ending = std::ranges::find(ending, &process) != ending.end();
-    if (!ending.empty() && !is_ending) continue;
+    if ((!ending.empty() && !is_ending) || IsHelper(process)) continue;
     const auto range = process.windows.Take(options_.schedule, is_ending || !process.is_alive());
     if (!range) continue;
     const StepRange first = options_.schedule.Window(range->first).value_or(StepRange());
@@ -251,6 +243,11 @@ std::vector<std::string> Collector::Finish() {
   }
   peers_.Leave();
   FollowPeers();
+  // Unless the job was stopped from outside, its last traces say what became of the pause.
+  const bool has_exited = std::ranges::all_of(processes_, [&](const RecordedProcess& process) {
+    return IsHelper(process) || process.has_exited();
+  });
+  if (has_exited || (!is_ending_ && options_.schedule.active == 0)) hang_folder_.clear();
   std::vector<const RecordedProcess*> all;
   for (const RecordedProcess& process : processes_) all.push_back(&process);
   SaveAndForget(std::move(all));

@@ -1,6 +1,9 @@
 #include "record/collect/history_tracer.h"
 
+#include <thread>
+
 #include "base/error.h"
+#include "trace/recorder_marks.h"
 #include "write/gzip.h"
 
 namespace stepscope {
@@ -9,6 +12,7 @@ HistoryTracer::Capture& HistoryTracer::Find(const std::string& id) {
   const auto entry = captures_.find(id);
   if (entry == captures_.end())
     throw Error("The recorder knows no such capture. Too many may be running; try again.");
+  entry->second.last_contact = SteadyClock();
   return entry->second;
 }
 
@@ -20,7 +24,8 @@ HostReport HistoryTracer::Reserve(const std::string& id, const Reservation& rese
   const std::lock_guard lock(mutex_);
   if (!captures_.contains(id) && captures_.size() >= kMostCaptures)
     captures_.erase(captures_.begin());
-  captures_[id] = {report, static_cast<Word>(std::max<std::int64_t>(0, reservation.options.steps))};
+  captures_[id] = {report, static_cast<Word>(std::max<std::int64_t>(0, reservation.options.steps)),
+                   SteadyClock()};
   return report;
 }
 
@@ -30,7 +35,11 @@ void HistoryTracer::Start(const std::string& id, Nanos /*delay*/) {
   for (JobProcess& process : capture.report.processes) {
     std::optional<Excerpt> excerpt = collector_.Take(process.pid, capture.steps);
     process.stage = excerpt ? Stage::kDone : Stage::kFailed;
-    process.remark = excerpt ? "" : "The process has ended.";
+    process.remark = !excerpt                  ? "The process ended during the capture."
+                     : excerpt->ending.empty() ? ""
+                     : excerpt->ending == kExitedMark
+                         ? "The process exited during the capture."
+                         : "The process died during the capture. Its trace shows where.";
     if (excerpt) capture.excerpts[process.pid] = std::make_shared<Excerpt>(std::move(*excerpt));
   }
 }
@@ -50,6 +59,19 @@ std::function<void(const Output&)> HistoryTracer::Fetch(const std::string& id, p
     WriteExcerpt(*excerpt, [&](std::string_view text) { gzip.Write(text); });
     gzip.Finish();
   };
+}
+
+void HistoryTracer::AwaitCallers() {
+  const auto has_caller = [&] {
+    const std::lock_guard lock(mutex_);
+    return std::ranges::any_of(captures_, [](const auto& entry) {
+      return SteadyClock() - entry.second.last_contact < 5 * kSecond;
+    });
+  };
+  for (const Nanos until = SteadyClock() + 10 * kSecond; has_caller() && SteadyClock() < until;) {
+    collector_.Follow();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
 }
 
 void HistoryTracer::Release(const std::string& id) {

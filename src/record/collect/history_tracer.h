@@ -21,11 +21,14 @@ class HistoryTracer final : public Tracer {
   HostReport Watch(const std::string& id) override;
   std::function<void(const Output&)> Fetch(const std::string& id, pid_t pid) override;
   void Release(const std::string& id) override;
+  // Once the job has ended, gives the captures under way a few seconds to learn so and to finish.
+  void AwaitCallers();
 
  private:
   struct Capture {
     HostReport report;
     Word steps = 0;
+    Nanos last_contact = 0;
     std::map<pid_t, std::shared_ptr<const Excerpt>> excerpts;
   };
 

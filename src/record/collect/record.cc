@@ -110,6 +110,7 @@ Recorded RecordJob(const RecordOptions& options, Front& front, const Say& say) {
   front.JobStarted(job.pid());
   const int exit_code = FollowJob(job, front, collector, say);
   front.JobEnded(exit_code);
+  tracer.AwaitCallers();
   api.reset();
   return {exit_code, collector.Finish()};
 }

@@ -4,6 +4,7 @@
 
 #include "control/api/messages.h"
 #include "process/inspect.h"
+#include "record/collect/activity.h"
 #include "record/collect/due_windows.h"
 #include "record/collect/inbox.h"
 #include "record/collect/kept_captures.h"
@@ -20,7 +21,7 @@ class RecordedProcess {
     bool has_crashed = false;
   };
 
-  RecordedProcess(Arrival arrival, std::size_t chunks, const TickClock& clock);
+  RecordedProcess(Arrival arrival, std::size_t chunks, const TickClock& clock, Nanos hang_after);
 
   // An ending that was asked for is no crash.
   Changes Follow(double slow_factor, bool is_told_to_end);
@@ -33,19 +34,33 @@ class RecordedProcess {
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool is_alive() const { return ended_ == 0; }
   [[nodiscard]] bool has_crashed() const;
+  [[nodiscard]] bool has_exited() const;  // As planned.
+  // Its own, or else its model's passes.
   [[nodiscard]] Word steps() const { return steps_; }
+  [[nodiscard]] bool is_surely_a_rank() const { return has_own_steps_ || segment_->world_size > 0; }
+  [[nodiscard]] double BufferUsed() const;  // From 0 to 1.
   [[nodiscard]] const SegmentHeader& header() const { return *segment_; }
   [[nodiscard]] bool IsBelow(const RecordedProcess& other) const;
   // Since its last step ended, or it began. Stops when it ends.
   [[nodiscard]] Nanos TimeInStep() const;
-  // Whether the present step has lasted far longer than any should.
+  // Whether it has been without a step or a model's work for far longer than it should.
   [[nodiscard]] bool SeemsStalled() const;
+  // Not even polling, for as long as makes a hang.
+  [[nodiscard]] bool IsSilentTooLong() const;
+  [[nodiscard]] bool IsAtWork() const;
+  [[nodiscard]] bool WorksWithoutSteps() const;
+  // Whether `worker` evaluated all through one of this process's steps.
+  [[nodiscard]] bool IsExplainedBy(const RecordedProcess& worker, Word step) const;
 
   DueWindows windows;
 
  private:
   // 0 if it is too long ago, or yet to come.
   [[nodiscard]] Word EndOf(Word step) const;
+  void FollowActivity();
+  // Since the later of `ticks` and the start of the present step.
+  [[nodiscard]] Nanos TimeSince(Word ticks) const;
+  [[nodiscard]] bool IsExpectedToStep() const;
 
   pid_t pid_;
   std::shared_ptr<const SegmentHeader> segment_;
@@ -55,8 +70,11 @@ class RecordedProcess {
   std::vector<pid_t> ancestors_;
   JobPlace place_;
   std::string command_;
+  Nanos hang_after_;  // 0 for never.
+  ProcessActivity activity_;
   StepTimes step_times_;
   CaptureKeeper captures_;
+  bool has_own_steps_ = false;
   Word steps_ = 0;
   Word dumps_ = 0;
   Word last_alive_;

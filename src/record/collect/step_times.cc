@@ -15,6 +15,7 @@ bool StepTimes::Add(Nanos duration, double factor) {
   constexpr std::size_t kRemembered = 32;
   constexpr Nanos kLeastExcess = 100 * kMillisecond;  // The scheduler alone causes less.
   const Nanos usual = duration > kLeastExcess && factor > 0 ? Usual().value_or(duration) : duration;
+  if (duration > kSecond && duration / 10 > Usual().value_or(duration)) ++pauses_;
   recent_.push_back(duration);
   if (recent_.size() > kRemembered) recent_.pop_front();
   return duration - usual > kLeastExcess &&

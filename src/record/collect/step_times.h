@@ -27,8 +27,11 @@ class StepTimes {
   bool Add(Nanos duration, double factor);
   // Null until there have been a few.
   [[nodiscard]] std::optional<Nanos> Usual() const;
+  // Whether more than one step has had a pause of seconds.
+  [[nodiscard]] bool has_idled() const { return pauses_ > 1; }
 
  private:
+  Word pauses_ = 0;
   std::deque<Nanos> recent_;
 };
 

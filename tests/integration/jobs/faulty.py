@@ -1,4 +1,4 @@
-"""A DDP job whose rank 1 misbehaves in step 12: faulty.py slow|hang|kill|raise|exit"""
+"""A DDP job whose rank 1 misbehaves in step 12: faulty.py slow|hang|kill|raise|exit|differ"""
 
 import os
 import signal
@@ -16,6 +16,8 @@ def misbehave(habit):
             os.kill(os.getpid(), signal.SIGKILL)
         if habit == "raise":
             raise ValueError("bad shard")
+        if habit == "differ":
+            dist.broadcast(torch.zeros(4), 0)
         if habit == "exit":
             sys.exit(3)
         time.sleep(1.5 if habit == "slow" else 600)
@@ -32,6 +34,9 @@ def train(rank, meeting):
             misbehave(sys.argv[1])
         model(torch.randn(8, 64)).sum().backward()
         optimizer.step()
+        if step == 11 and sys.argv[1] != "slow":
+            # Else, on a busy machine, rank 0 may be ended before it has finished this step.
+            dist.barrier()
     dist.destroy_process_group()
 
 
