@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <cstdio>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -138,7 +139,7 @@ inline void NoteRequest(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
   }
 }
 
-inline void ObserveCollectives() {
+inline void ObserveCollectives() try {
   constexpr auto kKey = c10::DispatchKey::BackendSelect;
   auto& dispatcher = c10::Dispatcher::singleton();
   static auto* const kept = new std::vector<c10::RegistrationHandleRAII>;
@@ -153,6 +154,9 @@ inline void ObserveCollectives() {
         name, kKey, c10::KernelFunction::makeFromBoxedFunction<&NoteRequest>(), std::nullopt,
         nullptr, "stepscope"));
   }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "stepscope: Collectives may lack their groups and peers. %s\n",
+               error.what());
 }
 
 inline void AddPeer(Bytes& out, CollectiveField field, const std::vector<std::int64_t>& ranks,
