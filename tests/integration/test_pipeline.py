@@ -1,8 +1,12 @@
 """A real torch.distributed.pipelining job on Gloo, in which stage 1 has four times the work."""
 
+import pytest
+
 from bench.replay import run_faulty_job
 
 
+# The oldest release's pipeline stages need example inputs.
+@pytest.mark.parametrize("torch_python", ["newest"], indirect=True)
 def test_the_heavy_stage_is_found_and_priced(torch_python, stepscope, tmp_path):
     run_faulty_job(torch_python, "1f1b", tmp_path, steps=4)
     [run] = stepscope.report("runs", tmp_path)
