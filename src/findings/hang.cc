@@ -90,9 +90,10 @@ std::optional<Finding> Judge(const Inquiry& inquiry) {
   const CollectiveLog& log = *ending.logs[first].log;
   if (!waits.empty()) {
     finding.evidence.Add(kAbsent, culprits->size(), "", ending.Names(*culprits));
-  } else if (!log.entries.empty() && culprits->size() > 1) {
-    finding.evidence.Add(kLevel, culprits->size(), LoggedCall{&log, &log.entries.back()}.Text(),
-                         ending.Names(*culprits));
+  } else if (culprits->size() > 1) {
+    const std::string last =
+        log.entries.empty() ? "" : LoggedCall{&log, &log.entries.back()}.Text();
+    finding.evidence.Add(kLevel, culprits->size(), last, ending.Names(*culprits));
   }
   const LastPosition& at = ending.PositionOf(first);
   finding.evidence.Add(kLives, at.fate == LastPosition::Fate::kLives, "", ending.Names({first}));
@@ -128,8 +129,10 @@ Wording Word(const Finding& finding) {
   if (evidence.Has(kAbsent))
     message += fmt::format(" {} never arrived.", evidence.Top(kAbsent).detail);
   if (evidence.Has(kLevel))
-    message += fmt::format(" {} have all stopped, and none is behind. The last collective was {}.",
-                           evidence.Top(kLevel).detail, evidence.Top(kLevel).subject);
+    message +=
+        fmt::format(" {} have all stopped, and none is behind.", evidence.Top(kLevel).detail);
+  if (!evidence.Top(kLevel).subject.empty())
+    message += fmt::format(" The last collective was {}.", evidence.Top(kLevel).subject);
   if (evidence.Has(kLives))
     message += fmt::format(" {} {} {}.", evidence.Top(kLives).detail,
                            evidence.Integer(kLives) != 0 ? "is" : "has ended. It was",

@@ -59,7 +59,8 @@ def test_ranks_that_disagree(torch_python, background, stepscope, tmp_path):
             os.kill(process["pid"], signal.SIGKILL)
     finding = stepscope.report("findings", tmp_path / "hang-step12")[0]
     assert (finding["kind"], finding["rank"], finding["step"]) == ("collective_mismatch", 1, 12)
-    assert "Rank 1 called gloo:broadcast. Rank 0 called gloo:all_reduce." in finding["message"]
+    assert "Rank 1 called gloo:broadcast on 16 bytes" in finding["message"]
+    assert "Rank 0 called gloo:all_reduce" in finding["message"]
 
 
 def test_tokens_are_steps(torch_python, stepscope, tmp_path):

@@ -80,6 +80,9 @@ TEST(Hang, BlamesNoRankIfAllHaveJoined) {
                                 HasSubstr("none is to blame"), Not(HasSubstr("never arrived")))));
   EXPECT_THAT(Verdicts({joined(0, 2, "[0, 1]", false), joined(1, 2, "[0, 1]", false)}),
               ElementsAre(AllOf(HasSubstr("none is behind"), Not(HasSubstr("never arrived")))));
+  EXPECT_THAT(
+      Verdicts({StoppedRank(0, 2).In("load").Stalled(), StoppedRank(1, 2).In("load").Stalled()}),
+      ElementsAre(HasSubstr("Ranks 0 and 1 have all stopped")));
   for (const bool has_kernels : {true, false}) {
     EXPECT_THAT(Verdicts({joined(0, 4, "[0, 1, 2, 3]", has_kernels),
                           joined(2, 4, "[0, 1, 2, 3]", has_kernels)}),

@@ -65,6 +65,7 @@ void RecordedProcess::FollowActivity() {
   const bool is_overdue = TimeInStep() > std::max(2 * usual, 200 * kMillisecond) ||
                           (hang_after_ > 0 && TimeInStep() > hang_after_ / 4);
   const bool has_recounted = (!has_own_steps_ || is_overdue) && activity_.Look(!is_alive());
+  if (TimeInStep() > hang_after_ / 2) overdue_work_ = activity_.last_work();
   if (begins_own_steps || (has_recounted && !has_own_steps_)) {
     // A validation before the training must not use up the schedule.
     if (begins_own_steps) windows = {};
@@ -115,9 +116,9 @@ bool RecordedProcess::IsAtWork() const {
   return is_alive() && has_worked && TimeSince(activity_.last_work()) <= recently;
 }
 
+// It counts for a while after the step has ended, since the ranks that waited resume only then.
 bool RecordedProcess::WorksWithoutSteps() const {
-  return is_alive() && activity_.last_work() != 0 && TimeInStep() > hang_after_ / 2 &&
-         clock_->Between(activity_.last_work(), last_alive_) <= hang_after_;
+  return overdue_work_ != 0 && clock_->Between(overdue_work_, clock_->Now()) <= hang_after_;
 }
 
 bool RecordedProcess::SeemsStalled() const {

@@ -75,6 +75,7 @@ class RecordedProcess {
   StepTimes step_times_;
   CaptureKeeper captures_;
   bool has_own_steps_ = false;
+  Word overdue_work_ = 0;  // When a model last ran in a step that was well on its way to a hang.
   Word steps_ = 0;
   Word dumps_ = 0;
   Word last_alive_;
