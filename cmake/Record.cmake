@@ -30,6 +30,11 @@ foreach(header record/job/interface.h record/torch/collectives.h record/torch/en
 endforeach()
 configure_file(python/marks_only.py ${job_files}/torch/stepscope/__init__.py COPYONLY)
 configure_file(python/stepscope/_marks.py ${job_files}/torch/stepscope/_marks.py COPYONLY)
+foreach(name torch/stepscope_daemon.py torch/stepscope_profiler.py doctor/stepscope_doctor.py
+             doctor/stepscope_checks.py doctor/stepscope_comparison.py doctor/stepscope_workload.py)
+  configure_file(src/record/${name} ${job_files}/${name} COPYONLY)
+endforeach()
+install(DIRECTORY ${job_files}/doctor DESTINATION lib/stepscope PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY ${job_files}/torch DESTINATION lib/stepscope PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY include/stepscope DESTINATION include)
 install(FILES packaging/StepscopeConfig.cmake DESTINATION lib/cmake/Stepscope)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -47,6 +48,8 @@ def end_step() -> None:
     """Ends a step. From the first call on, the optimizer no longer does."""
     if ring := _ring():
         ring.stepscope_step()
+        if profiler := sys.modules.get("stepscope_profiler"):
+            profiler.end_step()
 
 
 def dump() -> None:

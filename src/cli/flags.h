@@ -149,6 +149,7 @@ struct AllFlags {
   DaemonFlags daemon;
   CaptureFlags capture;
   RecordOptions record;
+  std::string python;
 #endif
 };
 
@@ -204,6 +205,10 @@ inline void AddCommands(CLI::App& app, AllFlags& flags) {
 
   CLI::App& record = *app.add_subcommand("record", "Run a job with the flight recorder");
   AddRecordFlags(record, flags.record);
+
+  CLI::App& doctor = *app.add_subcommand("doctor", "Check that recording works on this machine");
+  doctor.add_option("--python", flags.python, "The job's. Default: python, or else python3")
+      ->type_name("FILE");
 #endif
 
   CLI::App& completion = *app.add_subcommand("completion", "Print a shell's completion script");

@@ -33,6 +33,7 @@ ExitCode RunChosen(const CLI::App& app, const AllFlags& flags) {
   if (app.got_subcommand("daemon")) return RunDaemon(flags.daemon);
   if (app.got_subcommand("capture")) return RunCapture(flags.capture);
   if (app.got_subcommand("record")) return RunRecord(flags.record);
+  if (app.got_subcommand("doctor")) return RunDoctor(flags.python);
 #endif
   std::cerr << app.help();
   return kWrongUsage;

@@ -4,28 +4,50 @@
 
 #include <filesystem>
 
+#include "base/error.h"
 #include "base/output_file.h"
 #include "control/net/http.h"
 #include "daemon/dyno.h"
 #include "process/child.h"
 #include "process/folders.h"
+#include "process/job_files.h"
 #include "process/signal_relay.h"
 
 namespace stepscope {
 
 namespace {
 
-Environment JobEnvironment(const std::string& folder, const std::string& trace_folder) {
+// See stepscope_daemon.py.
+void DeferKineto(Environment& environment, const Say& say) {
+  // For a PyTorch 2.4 that the module does not reach. Later ones ignore it.
+  if (Variable("KINETO_DAEMON_INIT_DELAY_S").empty())
+    environment["KINETO_DAEMON_INIT_DELAY_S"] = "3";
+  try {
+    const std::string path = Variable("PYTHONPATH");
+    environment["PYTHONPATH"] = (JobFiles() / "torch").string() + (path.empty() ? "" : ':' + path);
+    environment["STEPSCOPE_DAEMON"] = "1";
+  } catch (const Error& error) {
+    say(
+        fmt::format("PyTorch will start CUDA during its import, and ignore a later "
+                    "CUDA_VISIBLE_DEVICES. {}",
+                    error.what()));
+  }
+}
+
+Environment JobEnvironment(const std::string& folder, const std::string& trace_folder,
+                           const Say& say) {
   // Only a base config can change how often PyTorch polls. The user's own settings stay.
   const std::string inherited = Variable("KINETO_CONFIG");
   OutputFile config(folder + "/kineto.conf", true);
   config.Write("ON_DEMAND_CONFIG_UPDATE_INTERVAL_SECS=1\n" +
                ReadSmallFile(inherited.empty() ? "/etc/libkineto.conf" : inherited).value_or(""));
   config.Commit();
-  return {{"KINETO_USE_DAEMON", "1"},
-          {"KINETO_CONFIG", folder + "/kineto.conf"},
-          {"KINETO_IPC_SOCKET_DIR", folder},
-          {"KINETO_ONDEMAND_TRACE_DIR", trace_folder + '/'}};
+  Environment environment{{"KINETO_USE_DAEMON", "1"},
+                          {"KINETO_CONFIG", folder + "/kineto.conf"},
+                          {"KINETO_IPC_SOCKET_DIR", folder},
+                          {"KINETO_ONDEMAND_TRACE_DIR", trace_folder + '/'}};
+  DeferKineto(environment, say);
+  return environment;
 }
 
 std::string PreparedFolder(const std::string& path) {
@@ -70,9 +92,11 @@ int ServeJobs(const DaemonOptions& options, const Say& say) {
   // Traces for dyno must outlive the private folder.
   if (folder)
     job.emplace(options.command,
-                JobEnvironment(folder->path(), !dyno                 ? folder->path()
-                                               : dyno_folder.empty() ? "/tmp"
-                                                                     : dyno_folder),
+                JobEnvironment(folder->path(),
+                               !dyno                 ? folder->path()
+                               : dyno_folder.empty() ? "/tmp"
+                                                     : dyno_folder,
+                               say),
                 signals);
   std::optional<SignalRelay> relay;
   if (job) relay.emplace(job->pid());

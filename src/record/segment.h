@@ -83,6 +83,7 @@ struct alignas(4096) SegmentHeader {
   std::atomic<Ending> ending;
   SharedWord ending_ticks;
   SharedWord steps;
+  SharedWord excused_steps;  // Those before this one may be slow through our own doing.
   std::array<SharedWord, kRecentSteps> step_ends;  // Step n's is at n % kRecentSteps.
   std::array<std::array<SharedWord, kDeviceWords>, kDevices> devices;  // Texts that end in zero.
   // When captures of graphs began and ended: nanoseconds of the wall clock << 1 | is an end.

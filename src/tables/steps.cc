@@ -34,8 +34,8 @@ TableSpec StepsTable() {
               {"step", Unit::kId, "The mark's number. Inferred steps count from 0 in each file."},
               Field("is_inferred", Unit::kFlag, "True unless it is a ProfilerStep mark.").Detail(),
               {"is_cut", Unit::kFlag,
-               "True if recording or the file holds only a part of it. Such steps are left out "
-               "of means."},
+               "True if recording or the file holds only a part of it, or the recorder held it "
+               "up. Such steps are left out of means."},
               Field("start_ns", Unit::kInstant,
                     "The later of the mark's start and the end of the step before.")
                   .Detail(),

@@ -13,7 +13,7 @@ from collections import Counter
 import pytest
 from conftest import BINARY, ROOT
 
-from scripts import compare_gpu
+from integration.test_doctor import comparison
 
 LIBRARIES = BINARY.parent / "lib" / "stepscope"
 REAL_CUPTI = ROOT / "build" / "cuda-12" / "lib" / "libcupti.so.12"
@@ -340,20 +340,22 @@ def test_finds_cupti_beside_the_runtime(record_command, built, tmp_path, runtime
     assert_refused(record_command(*job, FAKE_CUPTI_VERSION=1), reason)
 
 
+@pytest.mark.parametrize(
+    ("variables", "is_in_use"), [({}, True), ({"FAKE_CUPTI_VERSION": 1}, False)]
+)
+def test_pytorchs_profiler_gets_only_a_refused_cupti(record_command, built, variables, is_in_use):
+    ask = "cuInit(0); import stepscope_profiler as p; print('in use:', p.cupti_is_in_use())"
+    job = python_that_loads(built[13] / "libcupti.so.13", built[13] / "libcuda.so.1", then=ask)
+    assert f"in use: {is_in_use}" in record_command(*job, **variables).stdout
+
+
 def test_the_comparison_notices_a_difference(record, capsys):
     document = record(*EVERYTHING).document
     spans = {event["name"]: event for event in document["traceEvents"]}
-    spans["forward"].update(name=compare_gpu.REGION, dur=1e9)
-    ours = compare_gpu.Trace(copy.deepcopy(document))
-    assert compare_gpu.compare(ours, ours)
+    spans["forward"].update(name=comparison.REGION, dur=1e9)
+    ours = comparison.Trace(copy.deepcopy(document))
+    assert comparison.compare(ours, ours)
 
     spans["backward"]["name"] = "other"
-    assert not compare_gpu.compare(ours, compare_gpu.Trace(document))
+    assert not comparison.compare(ours, comparison.Trace(document))
     assert "cuLaunchKernel in other" in capsys.readouterr().out
-
-
-def test_the_comparison_says_that_it_needs_a_gpu():
-    python = ROOT / "build" / "torch-newest" / "bin" / "python"
-    result = subprocess.run([python, compare_gpu.__file__], capture_output=True, text=True)
-    assert result.returncode == 1
-    assert "needs an NVIDIA GPU" in result.stderr

@@ -32,5 +32,7 @@ ExitCode RunDaemon(DaemonFlags flags);
 ExitCode RunCapture(CaptureFlags flags);
 
 ExitCode RunRecord(const RecordOptions& options);
+// Returns only by throwing, since the process becomes that Python. Empty for the one on PATH.
+ExitCode RunDoctor(const std::string& python);
 
 }  // namespace stepscope

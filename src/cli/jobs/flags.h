@@ -119,6 +119,11 @@ inline void AddRecordFlags(CLI::App& command, RecordOptions& options) {
   command.add_flag("--memory", options.memory, "Record allocations");
   command.add_flag("--no-gpu", options.no_gpu, "Leave the GPU's tracer to another tool");
   command
+      .add_option("--torch-profiler", options.torch_profiler,
+                  "Have it trace a few steps. Default: auto, for a device that we cannot record")
+      ->check(CLI::IsMember({"auto", "always", "never"}).description(""))
+      ->type_name("auto|always|never");
+  command
       .add_option("--buffer", collector.buffer_mib, "History kept for each process. Default: 64")
       ->check(CLI::Range(1, 16'384).description(""))
       ->type_name("MIB");

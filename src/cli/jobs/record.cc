@@ -38,6 +38,12 @@ ExitCode RunRecord(const RecordOptions& options) {
   front.AllowInterruption();
   try {
     if (!recorded.files.empty()) RunSummary({.paths = recorded.files});
+    if (recorded.device_folder) {
+      FlushOutput();
+      Complain("record", "The steps that PyTorch's profiler traced follow, as a run of their own.");
+      Print("\n");
+      RunSummary({.paths = {*recorded.device_folder}});
+    }
     FlushOutput();
   } catch (const std::exception& error) {
     Complain("warning", error.what());  // The exit code stays the job's.

@@ -19,7 +19,8 @@ std::vector<Step> MarkedSteps(const Trace& trace) {
     step.number = StepNumberIn(trace.Name(mark)).value_or(std::ssize(steps));
     step.host = trace.Span(mark);
     step.thread = trace.TrackIdOf(mark);
-    step.is_cut = IsPartlyRecorded(trace, mark);
+    step.is_cut = IsPartlyRecorded(trace, mark) ||
+                  SharedText(trace, trace.FormOf(mark), "held up by recorder") == "true";
   }
   return steps;
 }

@@ -176,6 +176,7 @@ std::string Collector::FolderOf(const std::string& kind, Word step, Word use) co
 
 // Each dump is a run of its own. Its name goes by the step, so that hosts that see the same agree.
 std::string Collector::Save(const std::string& kind, const Dump& dump) {
+  if (kind == "dump") on_request(dump.step);
   // A stall that had begun when another host told of one is the same.
   if (kind == "hang" && !peers_hang_folder_.empty() &&
       SteadyClock() - peers_hang_at_ < options_.hang_after)
@@ -279,6 +280,7 @@ std::optional<Excerpt> Collector::Take(pid_t pid, Word steps) {
   const std::lock_guard lock(mutex_);
   const auto process = std::ranges::find(processes_, pid, &RecordedProcess::pid);
   if (process == processes_.end()) return std::nullopt;
+  on_request(process->steps());
   const Word first = steps == 0 ? 0 : process->steps() - std::min(steps, process->steps());
   return process->Take({first, std::nullopt, steps > 0},
                        !hang_folder_.empty() || process->SeemsStalled());

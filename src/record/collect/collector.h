@@ -39,6 +39,9 @@ class Collector {
   // process is gone.
   [[nodiscard]] std::optional<Excerpt> Take(pid_t pid, Word steps);
 
+  // Hears the present step when someone asks for the history. Set it before any other call.
+  std::function<void(Word)> on_request = [](Word) {};
+
  private:
   struct Dump {
     Nanos due = 0;

@@ -39,6 +39,16 @@ Json GroupsIn(const std::string& lines) {
   return groups;
 }
 
+// When stepscope_profiler.py worked, which it does at the end of each step that it traces.
+std::vector<Word> ProfilerPauses(const History& history) {
+  std::vector<Word> starts;
+  for (const History::Call& call : history.calls) {
+    if (call.is_annotation && history.texts[call.name] == "stepscope: PyTorch's profiler")
+      starts.push_back(call.start);
+  }
+  return starts;
+}
+
 // Tells a KinetoWriter of the part of a history that the window holds.
 class ExcerptExporter {
  public:
@@ -186,11 +196,16 @@ class ExcerptExporter {
     });
     uses_own_marks_ = own > 0 && own + 2 >= std::ssize(window_.steps);
     if (uses_own_marks_) return;
-    for (const Window::Step& step : window_.steps) {
+    const std::vector<Word> pauses = ProfilerPauses(history_);
+    for (Word earlier_start = ~Word{0}; const Window::Step& step : window_.steps) {
       BeginSpan(annotation_, JsonString(fmt::format("{}{}", kStepPrefix, step.number)), step.thread,
                 {Wall(step.start), Wall(step.end)});
       if (!step.has_start) out_.Argument("start known", false);
       if (!step.has_end) out_.Argument("finished", false);
+      // After a pause, the next step waits for the ranks that paused longer.
+      const auto pause = std::ranges::lower_bound(pauses, std::min(earlier_start, step.start));
+      if (pause != pauses.end() && *pause < step.end) out_.Argument("held up by recorder", true);
+      earlier_start = step.start;
       out_.End();
     }
   }

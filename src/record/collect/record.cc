@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "process/child.h"
 #include "process/folders.h"
+#include "process/job_files.h"
+#include "record/collect/device_traces.h"
 #include "record/collect/history_tracer.h"
 
 namespace stepscope {
@@ -14,19 +16,6 @@ namespace stepscope {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kRingLibrary = "libstepscope_record.so";
-
-// Beside the program in a build, and beside its bin/ once installed.
-fs::path JobFiles() {
-  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
-  for (const fs::path& root : {folder, folder.parent_path()}) {
-    if (fs::exists(root / "lib/stepscope" / kRingLibrary)) return root / "lib/stepscope";
-  }
-  throw Error(
-      fmt::format("{} is missing. Install Stepscope again, rather than copying the program alone.",
-                  (folder.parent_path() / "lib/stepscope" / kRingLibrary).string()));
-}
 
 // A source is a library that the vendor's driver loads into the job when a variable names it.
 void AddGpuSource(const fs::path& files, Environment& environment, const Say& say) {
@@ -37,10 +26,10 @@ void AddGpuSource(const fs::path& files, Environment& environment, const Say& sa
     return say(fmt::format("GPU work is not recorded, since {} names another tool.", kVariable));
   if (fs::exists(source)) environment[kVariable] = source;
   if (has_driver && !fs::exists(source))
-    say("GPU work is not recorded, since Stepscope was built without CUPTI's headers.");
+    say("Stepscope was built without CUPTI's headers, so the history has no GPU work.");
   if (!has_driver)
     say(fs::exists("/dev/kfd")
-            ? "AMD GPUs' work is not recorded. `stepscope daemon` and `capture` trace it."
+            ? "The history has no work of AMD GPUs. Only PyTorch's profiler can trace it."
             : "There is no NVIDIA driver, so only the host is recorded.");
 }
 
@@ -53,7 +42,7 @@ void LimitGpuStalls(Nanos hang_after, Environment& environment) {
 }
 
 Environment JobEnvironment(const RecordOptions& options, const Collector& collector,
-                           const Say& say) {
+                           const DeviceTraces& device_traces, const Say& say) {
   const fs::path files = JobFiles();
   const std::string python_path = Variable("PYTHONPATH");
   Environment environment{
@@ -63,6 +52,11 @@ Environment JobEnvironment(const RecordOptions& options, const Collector& collec
        fmt::format("{} {}", options.shapes ? "shapes" : "", options.memory ? "memory" : "")},
       {"PYTHONPATH", (files / "torch").string() + (python_path.empty() ? "" : ':' + python_path)}};
   LimitGpuStalls(options.collector.hang_after, environment);
+  const bool is_left_to_others = options.no_gpu || !Variable("CUDA_INJECTION64_PATH").empty();
+  const bool may_profile = options.torch_profiler == "always" ||
+                           (options.torch_profiler == "auto" && !is_left_to_others);
+  environment["STEPSCOPE_TORCH_PROFILER"] =
+      may_profile ? device_traces.Setting(options.torch_profiler) : "";
   if (!options.no_gpu) AddGpuSource(files, environment, say);
   return environment;
 }
@@ -97,7 +91,9 @@ Recorded RecordJob(const RecordOptions& options, Front& front, const Say& say) {
   if (access(options.collector.folder.c_str(), W_OK) != 0)
     throw Error(fmt::format("{} cannot be written: {}. Choose another --output.",
                             options.collector.folder, LastError()));
+  const DeviceTraces device_traces(options.collector.folder);
   Collector collector(options.collector, options.api.token_file, say);
+  collector.on_request = [&](Word step) { device_traces.Ask(step); };
   HistoryTracer tracer(collector);
   std::optional<ApiServer> api;
   try {
@@ -106,13 +102,14 @@ Recorded RecordJob(const RecordOptions& options, Front& front, const Say& say) {
     say(fmt::format("`stepscope capture` will not reach this job. {}", error.what()));
   }
 
-  const Child job(options.command, JobEnvironment(options, collector, say), front.signals());
+  const Child job(options.command, JobEnvironment(options, collector, device_traces, say),
+                  front.signals());
   front.JobStarted(job.pid());
   const int exit_code = FollowJob(job, front, collector, say);
   front.JobEnded(exit_code);
   tracer.AwaitCallers();
   api.reset();
-  return {exit_code, collector.Finish()};
+  return {exit_code, collector.Finish(), device_traces.Latest()};
 }
 
 }  // namespace stepscope

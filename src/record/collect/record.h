@@ -13,11 +13,13 @@ struct RecordOptions {
   bool shapes = false;
   bool memory = false;
   bool no_gpu = false;
+  std::string torch_profiler = "auto";  // Or always, or never.
 };
 
 struct Recorded {
   int exit_code = 0;
   std::vector<std::string> files;
+  std::optional<std::string> device_folder;  // Of the latest steps that PyTorch's profiler traced.
 };
 
 // Has the history written, and is not forwarded.

@@ -46,6 +46,7 @@ RecordedProcess::Changes RecordedProcess::Follow(double slow_factor, bool is_tol
       std::max({steps_, Word{1}, steps - std::min<Word>(steps, SegmentHeader::kRecentSteps / 2)});
   steps_ = steps;
   for (Word step = first; step < steps; ++step) {
+    if (step < segment_->excused_steps) continue;
     const Word start = EndOf(step - 1), end = EndOf(step);
     if (start != 0 && step_times_.Add(clock_->Between(start, end), slow_factor) &&
         !changes.slow_step)

@@ -25,7 +25,7 @@ Api::Api(void* library) : library_(library) {
 void Api::Check(CUptiResult result, const char* action) const {
   if (result == CUPTI_SUCCESS) return;
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-    throw std::runtime_error("another profiler or debugger has subscribed to CUPTI");
+    throw TakenError("another profiler or debugger has subscribed to CUPTI");
   const char* name = nullptr;
   const bool is_named = get_result_string(result, &name) == CUPTI_SUCCESS && name != nullptr;
   throw std::runtime_error(std::string("CUPTI failed to ") + action + " (" +

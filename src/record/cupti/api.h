@@ -6,9 +6,16 @@
 #include <cstdint>
 #include <span>
 
+#include <stdexcept>
+
 #include "record/cupti/shared_library.h"
 
 namespace stepscope::cupti {
+
+// Another tool has CUPTI.
+struct TakenError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 // The functions of a CUPTI that was opened at run time.
 class Api {

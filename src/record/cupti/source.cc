@@ -42,6 +42,7 @@ void SayStopped(const char* reason) {
 class Source;
 // CUPTI's callbacks carry no pointer. Never freed, as they may come until the process ends.
 Source* source = nullptr;
+std::atomic<bool> is_cupti_in_use = false;
 
 class Source {
  public:
@@ -172,8 +173,17 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   try {
     cupti::source = new cupti::Source;
     cupti::source->Start();
+    cupti::is_cupti_in_use = true;
+  } catch (const cupti::TakenError& error) {
+    cupti::is_cupti_in_use = true;
+    cupti::SayStopped(error.what());
   } catch (const std::exception& error) {
     cupti::SayStopped(error.what());
   }
   return 1;
+}
+
+// By us or by another tool. If not, stepscope_profiler.py gives it to PyTorch's profiler.
+extern "C" [[gnu::visibility("default")]] int stepscope_cupti_is_in_use() {
+  return stepscope::cupti::is_cupti_in_use ? 1 : 0;
 }

@@ -175,6 +175,15 @@ void stepscope_dropped(std::uint64_t count) {
   if (Ring* ring = OwnRing()) ring->header().dropped += count;
 }
 
+std::uint64_t stepscope_steps() {
+  Ring* ring = process.ring;
+  return ring == nullptr ? 0 : ring->header().steps.load();
+}
+
+void stepscope_excuse_steps(std::uint64_t end) {
+  if (Ring* ring = process.ring) ring->header().excused_steps = end;
+}
+
 void stepscope_place(std::int64_t rank, std::int64_t world_size) {
   if (Ring* ring = OwnRing()) {
     ring->header().rank = rank;

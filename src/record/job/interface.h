@@ -62,6 +62,11 @@ void stepscope_device(int id, const char* properties);
 // Records that a source lost before we saw them.
 void stepscope_dropped(std::uint64_t count);
 
+// How many steps have ended.
+std::uint64_t stepscope_steps();
+// The steps before this one are not judged as slow, since we hold them up ourselves.
+void stepscope_excuse_steps(std::uint64_t end);
+
 void stepscope_place(std::int64_t rank, std::int64_t world_size);
 // One entry of Kineto's pg_config, as JSON on one line. It is kept outside the ring, if it fits.
 void stepscope_group(const char* entry);

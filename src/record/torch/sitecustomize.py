@@ -1,10 +1,10 @@
-"""Python runs this at its start, because `stepscope record` puts its folder first on PYTHONPATH."""
+"""Python runs this at its start, as `record` and `daemon` put its folder first on PYTHONPATH."""
 
 import importlib
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
@@ -33,9 +33,15 @@ class TorchWatcher:
         def execute_and_attach(module: ModuleType) -> None:
             if module.__name__ != name:  # A loader may serve many modules.
                 return execute(module)
-            import stepscope_attach
+            with ExitStack() as stack:
+                if "STEPSCOPE_RECORDER" in os.environ:
+                    import stepscope_attach
 
-            with getattr(stepscope_attach, WATCHED[name])(module):
+                    stack.enter_context(getattr(stepscope_attach, WATCHED[name])(module))
+                if "STEPSCOPE_DAEMON" in os.environ and name == "torch":
+                    import stepscope_daemon
+
+                    stack.enter_context(stepscope_daemon.around_import(module))
                 return execute(module)
 
         with suppress(AttributeError):  # A loader may be immutable.

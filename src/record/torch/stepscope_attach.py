@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 
+import stepscope_profiler
 from stepscope_hooks import Exit, report_compilation, report_groups
 from stepscope_shim import build_shim
 
@@ -35,6 +36,7 @@ def observe(torch: ModuleType, ring: ctypes.CDLL) -> None:
         )
     report_groups(sys.modules.get("torch.distributed.distributed_c10d"), ring, observer)
     report_ending(ring)
+    stepscope_profiler.install(torch, ring, "shapes" in OPTIONS)
 
 
 def give_up(error: Exception) -> None:
