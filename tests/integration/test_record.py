@@ -68,7 +68,8 @@ def test_tokens_are_steps(torch_python, stepscope, tmp_path):
     assert result.returncode == 0, result.stderr
     steps = stepscope.report("steps", *tmp_path.glob("*.gz"))
     assert [step["step"] for step in steps] == list(range(18))
-    assert max(steps[1:], key=lambda step: step["duration_ns"])["step"] == 9
+    assert max(steps[1:], key=lambda step: step["duration_ns"])["step"] == 8
+    assert [step["phase"] for step in steps[:2]] == ["prefill", "decode"]
     assert list(tmp_path.glob("slow-step*"))
 
 

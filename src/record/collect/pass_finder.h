@@ -34,6 +34,7 @@ class PassFinder {
   void ForgetBefore(Word ticks);
 
   [[nodiscard]] Word count() const { return forgotten_ + ends_.size(); }
+  [[nodiscard]] bool are_tokens() const { return rule_ && !rule_->calls_in_the_first; }
   // The last of them.
   [[nodiscard]] const std::vector<End>& ends() const { return ends_; }
   // 0 if no model has run.

@@ -163,7 +163,11 @@ Excerpt RecordedProcess::Take(const StepRange& steps, bool is_stalled, Word not_
   // From one step earlier, to see an annotation around the end of that one.
   const Word from = std::max(not_before, steps.first < 2 ? 0 : EndOf(steps.first - 2));
   Snapshot snapshot = TakeSnapshot(*segment_, chunks_, from, now);
-  if (!has_own_steps_) snapshot.parts.insert(snapshot.parts.begin(), activity_.PassesAsSteps(from));
+  // In a whole history the reader finds tokens itself, and also tells prefill from decode.
+  const bool is_left_to_reader = activity_.passes().are_tokens() && !is_alive() && !has_crashed() &&
+                                 !is_stalled && steps.first == 0 && !steps.must_be_whole;
+  if (!has_own_steps_ && !is_left_to_reader)
+    snapshot.parts.insert(snapshot.parts.begin(), activity_.PassesAsSteps(from));
   return {std::move(snapshot),
           *clock_,
           steps,

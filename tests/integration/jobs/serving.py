@@ -1,4 +1,4 @@
-"""Generates 3 x 6 tokens with a small model and no optimizer. Token 9 is slow."""
+"""Generates 3 x 6 tokens with a small model and no optimizer. It pauses before token 9."""
 
 import time
 
