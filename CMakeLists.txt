@@ -43,6 +43,13 @@ target_link_libraries(stepscope_headers PRIVATE system::fmt Threads::Threads)
 target_precompile_headers(stepscope_headers PRIVATE <algorithm> <array> <functional> <map> <memory> <mutex>
                           <optional> <set> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
 
+# Files are compiled in batches, which takes a third of the time. Names in unnamed namespaces must
+# therefore differ within a folder.
+option(STEPSCOPE_UNITY "Compile several files at once; turn it off for quick rebuilds" ON)
+function(stepscope_batch target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${STEPSCOPE_UNITY} UNITY_BUILD_BATCH_SIZE 16)
+endfunction()
+
 # One library per folder of src/. Each links only to folders before it.
 function(stepscope_layer folder)
   cmake_path(GET folder FILENAME name)
@@ -54,6 +61,7 @@ function(stepscope_layer folder)
   target_include_directories(stepscope_${name} PUBLIC src)
   target_link_libraries(stepscope_${name} PUBLIC ${ARGN})
   target_precompile_headers(stepscope_${name} REUSE_FROM stepscope_headers)
+  stepscope_batch(stepscope_${name})
 endfunction()
 
 stepscope_layer(base system::fmt Threads::Threads)
@@ -71,6 +79,7 @@ stepscope_layer(workspace stepscope_tables)
 stepscope_layer(sql stepscope_workspace system::sqlite3)
 stepscope_layer(serve stepscope_sql system::beast)
 target_sources(stepscope_serve PRIVATE ${STEPSCOPE_PAGE_SOURCE})
+set_property(SOURCE ${STEPSCOPE_PAGE_SOURCE} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 stepscope_layer(export stepscope_serve stepscope_write)
 stepscope_layer(cli stepscope_export CLI11::CLI11)
 

@@ -98,7 +98,8 @@ tidy: $(VENV)/ready
 	cmake --preset tidy $(WITH_PYTHON) >/dev/null
 	@printf '#include <%s>\n' $(TIDY_HEADERS) >build/tidy/common.h
 	$(subst clang-tidy,clang++,$(CLANG_TIDY)) -std=c++20 -DNDEBUG $(TIDY_FLAGS) -fpch-instantiate-templates -x c++-header build/tidy/common.h -o build/tidy/common.pch
-	@printf '%s\n' $(filter-out $(TORCH_SOURCES),$(filter %.cc,$(CXX_FILES))) | xargs -n 1 -P $$(nproc) $(CLANG_TIDY) --quiet -p build/tidy \
+	@python3 scripts/tidy_units.py build/tidy/compile_commands.json $(filter-out $(TORCH_SOURCES),$(filter %.cc,$(CXX_FILES))) \
+	  | xargs -d '\n' -n 1 -P $$(nproc) $(CLANG_TIDY) --quiet -p build/tidy \
 	  $(addprefix --extra-arg=,$(TIDY_FLAGS) -include-pch $(CURDIR)/build/tidy/common.pch)
 	$(CLANG_TIDY) --quiet $(TORCH_SOURCES) -- -std=c++20 -DNDEBUG -Isrc -isystem $(TORCH_HEADERS) -isystem $(TORCH_HEADERS)/torch/csrc/api/include
 

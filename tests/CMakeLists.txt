@@ -9,6 +9,7 @@ add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE test_support stepscope_export GTest::gtest_main)
 # Tests are mostly macros, which take far longer to optimise than to run.
 target_compile_options(unit_tests PRIVATE -O0)
+stepscope_batch(unit_tests)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
 # The daemon's tests put its folder on LD_LIBRARY_PATH.

@@ -15,7 +15,7 @@
 namespace stepscope {
 namespace {
 
-std::string_view Environment(const char* name) {
+std::string_view VariableOrEmpty(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
@@ -23,7 +23,7 @@ std::string_view Environment(const char* name) {
 Terminal TerminalAt(int descriptor) {
   Terminal terminal;
   if (isatty(descriptor) == 0) return terminal;
-  terminal.color = Environment("NO_COLOR").empty() && Environment("TERM") != "dumb";
+  terminal.color = VariableOrEmpty("NO_COLOR").empty() && VariableOrEmpty("TERM") != "dumb";
   winsize size{};
   if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) terminal.width = size.ws_col;
   return terminal;
@@ -54,7 +54,7 @@ void Complain(std::string_view label, std::string_view message) {
 }
 
 ProgressLine::ProgressLine() {
-  if (isatty(STDERR_FILENO) != 0 && Environment("TERM") != "dumb")
+  if (isatty(STDERR_FILENO) != 0 && VariableOrEmpty("TERM") != "dumb")
     thread_ = std::thread([this] { Show(); });
 }
 

@@ -13,7 +13,7 @@
 #include "symptoms/full_device.h"
 #include "symptoms/idle_losses.h"
 
-namespace stepscope {
+namespace stepscope::findings::blocking_sync {
 namespace {
 
 constexpr double kLeastShare = 0.05;
@@ -90,7 +90,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind BlockingSyncKind() {
+FindingKind Definition() {
   return {
       .name = "blocking_sync",
       .title = "The host blocks on the GPU",
@@ -102,4 +102,4 @@ FindingKind BlockingSyncKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::blocking_sync

@@ -6,7 +6,7 @@
 
 #include "findings/engine/job_ending.h"
 
-namespace stepscope {
+namespace stepscope::findings::collective_mismatch {
 namespace {
 
 // The subject is the aspect, and the detail says which collective.
@@ -66,7 +66,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind CollectiveMismatchKind() {
+FindingKind Definition() {
   return {
       .name = "collective_mismatch",
       .title = "Ranks disagree on a collective",
@@ -81,4 +81,4 @@ FindingKind CollectiveMismatchKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::collective_mismatch

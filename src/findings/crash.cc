@@ -9,7 +9,7 @@
 #include "findings/engine/job_ending.h"
 #include "findings/engine/phrases.h"
 
-namespace stepscope {
+namespace stepscope::findings::crash {
 namespace {
 
 constexpr Measure kRaisedError{"ended_with_error", Unit::kFlag};
@@ -41,7 +41,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind CrashKind() {
+FindingKind Definition() {
   return {
       .name = "crash",
       .title = "A process ended abruptly",
@@ -56,4 +56,4 @@ FindingKind CrashKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::crash

@@ -8,7 +8,7 @@
 #include "findings/engine/phrases.h"
 #include "symptoms/idle_losses.h"
 
-namespace stepscope {
+namespace stepscope::findings::data_loading {
 namespace {
 
 constexpr double kLeastShare = 0.05;
@@ -63,7 +63,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind DataLoadingKind() {
+FindingKind Definition() {
   return {
       .name = "data_loading",
       .title = "Waiting for data",
@@ -76,4 +76,4 @@ FindingKind DataLoadingKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::data_loading

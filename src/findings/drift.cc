@@ -22,7 +22,7 @@
 #include "findings/engine/phrases.h"
 #include "symptoms/input_sizes.h"
 
-namespace stepscope {
+namespace stepscope::findings::drift {
 namespace {
 
 constexpr double kLeastShare = 0.10;
@@ -195,7 +195,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind DriftKind() {
+FindingKind Definition() {
   return {
       .name = "drift",
       .title = "Steps grow",
@@ -210,4 +210,4 @@ FindingKind DriftKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::drift

@@ -16,7 +16,7 @@
 #include "findings/engine/inquiry.h"
 #include "findings/engine/phrases.h"
 
-namespace stepscope {
+namespace stepscope::findings::exposed_comm {
 namespace {
 
 constexpr double kLeastShare = 0.10;
@@ -149,7 +149,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind ExposedCommKind() {
+FindingKind Definition() {
   return {
       .name = "exposed_comm",
       .title = "Communication is not hidden",
@@ -161,4 +161,4 @@ FindingKind ExposedCommKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::exposed_comm

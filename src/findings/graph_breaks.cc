@@ -14,7 +14,7 @@
 #include "findings/engine/phrases.h"
 #include "read/dialect/patterns.h"
 
-namespace stepscope {
+namespace stepscope::findings::graph_breaks {
 namespace {
 
 // In a step. A single break costs little.
@@ -146,7 +146,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind GraphBreaksKind() {
+FindingKind Definition() {
   return {
       .name = "graph_breaks",
       .title = "Compiled code alternates with eager code",
@@ -157,4 +157,4 @@ FindingKind GraphBreaksKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::graph_breaks

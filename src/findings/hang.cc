@@ -9,7 +9,7 @@
 #include "findings/engine/job_ending.h"
 #include "findings/engine/phrases.h"
 
-namespace stepscope {
+namespace stepscope::findings::hang {
 namespace {
 
 constexpr Measure kStalled{"step_open_ns"};
@@ -144,7 +144,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind HangKind() {
+FindingKind Definition() {
   return {
       .name = "hang",
       .title = "The job has stopped",
@@ -159,4 +159,4 @@ FindingKind HangKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::hang

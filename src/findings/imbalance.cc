@@ -8,7 +8,7 @@
 #include "findings/engine/lateness.h"
 #include "findings/engine/phrases.h"
 
-namespace stepscope {
+namespace stepscope::findings::imbalance {
 namespace {
 
 // Their subject is the rank, and their detail the operator.
@@ -56,7 +56,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind ImbalanceKind() {
+FindingKind Definition() {
   return {
       .name = "imbalance",
       .title = "Ranks have inputs of different sizes",
@@ -69,4 +69,4 @@ FindingKind ImbalanceKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::imbalance

@@ -12,7 +12,7 @@
 #include "findings/engine/phrases.h"
 #include "symptoms/idle_losses.h"
 
-namespace stepscope {
+namespace stepscope::findings::launch_bound {
 namespace {
 
 constexpr double kLeastShare = 0.10;
@@ -119,7 +119,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind LaunchBoundKind() {
+FindingKind Definition() {
   return {
       .name = "launch_bound",
       .title = "The host launches work too slowly",
@@ -132,4 +132,4 @@ FindingKind LaunchBoundKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::launch_bound

@@ -15,7 +15,7 @@
 #include "symptoms/lost_time.h"
 #include "symptoms/slow_operators.h"
 
-namespace stepscope {
+namespace stepscope::findings::low_efficiency {
 namespace {
 
 using enum Slowness;
@@ -200,7 +200,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind LowEfficiencyKind() {
+FindingKind Definition() {
   return {
       .name = "low_efficiency",
       .title = "Operators run far below the roofline",
@@ -217,4 +217,4 @@ FindingKind LowEfficiencyKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::low_efficiency

@@ -12,7 +12,7 @@
 #include "read/dialect/kernel_name.h"
 #include "symptoms/lost_time.h"
 
-namespace stepscope {
+namespace stepscope::findings::low_occupancy {
 namespace {
 
 constexpr double kLeastShare = 0.10;
@@ -82,7 +82,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind LowOccupancyKind() {
+FindingKind Definition() {
   return {
       .name = "low_occupancy",
       .title = "Kernels fill only part of the GPU",
@@ -97,4 +97,4 @@ FindingKind LowOccupancyKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::low_occupancy

@@ -8,7 +8,7 @@
 #include "read/dialect/kernel_name.h"
 #include "symptoms/lost_time.h"
 
-namespace stepscope {
+namespace stepscope::findings::matrix_cores_unused {
 namespace {
 
 constexpr double kLeastShare = 0.10;
@@ -74,7 +74,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind MatrixCoresUnusedKind() {
+FindingKind Definition() {
   return {
       .name = "matrix_cores_unused",
       .title = "Matrix cores go unused",
@@ -89,4 +89,4 @@ FindingKind MatrixCoresUnusedKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::matrix_cores_unused

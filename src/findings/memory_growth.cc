@@ -11,7 +11,7 @@
 #include "facts/memory/usage.h"
 #include "findings/engine/phrases.h"
 
-namespace stepscope {
+namespace stepscope::findings::memory_growth {
 namespace {
 
 constexpr std::size_t kFewestSteps = 4;
@@ -67,7 +67,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind MemoryGrowthKind() {
+FindingKind Definition() {
   return {
       .name = "memory_growth",
       .title = "Memory grows with every step",
@@ -79,4 +79,4 @@ FindingKind MemoryGrowthKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::memory_growth

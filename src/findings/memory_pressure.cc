@@ -9,7 +9,7 @@
 #include "symptoms/full_device.h"
 #include "symptoms/idle_losses.h"
 
-namespace stepscope {
+namespace stepscope::findings::memory_pressure {
 namespace {
 
 constexpr Measure kUsed{"used_bytes", Unit::kBytes};
@@ -50,7 +50,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind MemoryPressureKind() {
+FindingKind Definition() {
   return {
       .name = "memory_pressure",
       .title = "Memory is nearly full",
@@ -63,4 +63,4 @@ FindingKind MemoryPressureKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::memory_pressure

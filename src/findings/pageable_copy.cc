@@ -9,7 +9,7 @@
 #include "symptoms/idle_losses.h"
 #include "trace/args.h"
 
-namespace stepscope {
+namespace stepscope::findings::pageable_copy {
 namespace {
 
 constexpr double kLeastShare = 0.05;
@@ -81,7 +81,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind PageableCopyKind() {
+FindingKind Definition() {
   return {
       .name = "pageable_copy",
       .title = "Copies from pageable memory",
@@ -94,4 +94,4 @@ FindingKind PageableCopyKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::pageable_copy

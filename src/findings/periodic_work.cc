@@ -19,7 +19,7 @@
 #include "findings/engine/phrases.h"
 #include "read/dialect/job_signs.h"
 
-namespace stepscope {
+namespace stepscope::findings::periodic_work {
 namespace {
 
 constexpr double kLeastShare = 0.01;
@@ -148,7 +148,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind PeriodicWorkKind() {
+FindingKind Definition() {
   return {
       .name = "periodic_work",
       .title = "Every Nth step does more",
@@ -163,4 +163,4 @@ FindingKind PeriodicWorkKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::periodic_work

@@ -6,7 +6,7 @@
 #include "findings/engine/phrases.h"
 #include "findings/engine/pipeline.h"
 
-namespace stepscope {
+namespace stepscope::findings::pipeline_bubble {
 namespace {
 
 constexpr double kLeastShare = 0.08;
@@ -40,7 +40,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind PipelineBubbleKind() {
+FindingKind Definition() {
   return {
       .name = "pipeline_bubble",
       .title = "The pipeline waits to fill and drain",
@@ -53,4 +53,4 @@ FindingKind PipelineBubbleKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::pipeline_bubble

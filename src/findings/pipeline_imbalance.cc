@@ -9,7 +9,7 @@
 #include "findings/engine/phrases.h"
 #include "findings/engine/pipeline.h"
 
-namespace stepscope {
+namespace stepscope::findings::pipeline_imbalance {
 namespace {
 
 constexpr double kLeastShare = 0.05;
@@ -60,7 +60,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind PipelineImbalanceKind() {
+FindingKind Definition() {
   return {
       .name = "pipeline_imbalance",
       .title = "One pipeline stage has more work",
@@ -71,4 +71,4 @@ FindingKind PipelineImbalanceKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::pipeline_imbalance

@@ -9,7 +9,7 @@
 #include "findings/engine/phrases.h"
 #include "symptoms/idle_losses.h"
 
-namespace stepscope {
+namespace stepscope::findings::recompilation {
 namespace {
 
 constexpr double kLeastShare = 0.02;
@@ -59,7 +59,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind RecompilationKind() {
+FindingKind Definition() {
   return {
       .name = "recompilation",
       .title = "Compiling again and again",
@@ -72,4 +72,4 @@ FindingKind RecompilationKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::recompilation

@@ -8,7 +8,7 @@
 #include "findings/engine/lateness.h"
 #include "findings/engine/phrases.h"
 
-namespace stepscope {
+namespace stepscope::findings::rotating_straggler {
 namespace {
 
 std::optional<Finding> Judge(const Inquiry& inquiry) {
@@ -29,7 +29,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind RotatingStragglerKind() {
+FindingKind Definition() {
   return {
       .name = "rotating_straggler",
       .title = "Ranks take turns at being late",
@@ -41,4 +41,4 @@ FindingKind RotatingStragglerKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::rotating_straggler

@@ -13,7 +13,7 @@
 #include "findings/engine/outliers.h"
 #include "findings/engine/phrases.h"
 
-namespace stepscope {
+namespace stepscope::findings::slow_step {
 namespace {
 
 constexpr double kLeastShare = 0.01;
@@ -67,7 +67,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind SlowStepKind() {
+FindingKind Definition() {
   return {
       .name = "slow_step",
       .title = "Some steps are much slower",
@@ -83,4 +83,4 @@ FindingKind SlowStepKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::slow_step

@@ -18,7 +18,7 @@
 #include "findings/engine/phrases.h"
 #include "symptoms/startup_time.h"
 
-namespace stepscope {
+namespace stepscope::findings::startup {
 namespace {
 
 constexpr double kLeastShareOfSteps = 0.10;
@@ -102,7 +102,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind StartupKind() {
+FindingKind Definition() {
   return {
       .name = "startup",
       .title = "The trace shows start-up",
@@ -114,4 +114,4 @@ FindingKind StartupKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::startup

@@ -9,7 +9,7 @@
 #include "findings/engine/lateness.h"
 #include "findings/engine/phrases.h"
 
-namespace stepscope {
+namespace stepscope::findings::straggler {
 namespace {
 
 std::optional<Finding> Judge(const Inquiry& inquiry) {
@@ -32,7 +32,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind StragglerKind() {
+FindingKind Definition() {
   return {
       .name = "straggler",
       .title = "One rank holds up the others",
@@ -47,4 +47,4 @@ FindingKind StragglerKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::straggler

@@ -11,7 +11,7 @@
 #include "findings/engine/phrases.h"
 #include "findings/engine/pipeline.h"
 
-namespace stepscope {
+namespace stepscope::findings::unexplained_wait {
 namespace {
 
 constexpr double kLeastShare = 0.20;
@@ -81,7 +81,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind UnexplainedWaitKind() {
+FindingKind Definition() {
   return {
       .name = "unexplained_wait",
       .title = "Ranks wait for each other",
@@ -94,4 +94,4 @@ FindingKind UnexplainedWaitKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::unexplained_wait

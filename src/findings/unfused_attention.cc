@@ -16,7 +16,7 @@
 #include "read/dialect/kernel_name.h"
 #include "symptoms/fusion_saving.h"
 
-namespace stepscope {
+namespace stepscope::findings::unfused_attention {
 namespace {
 
 using Chain = UnfusedAttention::Chain;
@@ -265,7 +265,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind UnfusedAttentionKind() {
+FindingKind Definition() {
   return {
       .name = "unfused_attention",
       .title = "Attention is not fused",
@@ -281,4 +281,4 @@ FindingKind UnfusedAttentionKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::unfused_attention

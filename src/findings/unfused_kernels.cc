@@ -21,7 +21,7 @@
 #include "symptoms/fusible_chains.h"
 #include "symptoms/lost_time.h"
 
-namespace stepscope {
+namespace stepscope::findings::unfused_kernels {
 namespace {
 
 constexpr double kLeastShare = 0.10;
@@ -167,7 +167,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind UnfusedKernelsKind() {
+FindingKind Definition() {
   return {
       .name = "unfused_kernels",
       .title = "Small kernels could be fused",
@@ -185,4 +185,4 @@ FindingKind UnfusedKernelsKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::unfused_kernels

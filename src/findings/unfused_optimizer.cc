@@ -15,7 +15,7 @@
 #include "read/dialect/patterns.h"
 #include "symptoms/fusion_saving.h"
 
-namespace stepscope {
+namespace stepscope::findings::unfused_optimizer {
 namespace {
 
 constexpr double kLeastShare = 0.05;
@@ -235,7 +235,7 @@ Wording Word(const Finding& finding) {
 
 }  // namespace
 
-FindingKind UnfusedOptimizerKind() {
+FindingKind Definition() {
   return {
       .name = "unfused_optimizer",
       .title = "The optimizer is not fused",
@@ -250,4 +250,4 @@ FindingKind UnfusedOptimizerKind() {
   };
 }
 
-}  // namespace stepscope
+}  // namespace stepscope::findings::unfused_optimizer

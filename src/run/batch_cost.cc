@@ -34,7 +34,7 @@ std::vector<Sample> SamplesOf(std::span<const StepRef> steps,
   return samples;
 }
 
-double Middle(std::vector<double> values) {
+double MiddleValue(std::vector<double> values) {
   std::ranges::sort(values);
   return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
 }
@@ -43,7 +43,7 @@ template <typename Figure>
 double MiddleOf(std::span<const Sample> samples, Figure figure) {
   std::vector<double> values(samples.size());
   std::ranges::transform(samples, values.begin(), figure);
-  return Middle(std::move(values));
+  return MiddleValue(std::move(values));
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ std::optional<BatchCost> FitBatchCost(std::span<const StepRef> steps,
   }
   if (slopes.size() < kLeastPairs) return std::nullopt;
 
-  double each = std::max(0.0, Middle(std::move(slopes)));
+  double each = std::max(0.0, MiddleValue(std::move(slopes)));
   double fixed = MiddleOf(samples, [&](Sample sample) { return sample.time - each * sample.size; });
   if (fixed < 0) {
     fixed = 0;

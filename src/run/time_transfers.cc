@@ -19,7 +19,7 @@ namespace {
 // So the transfer lasts from the later start to the earlier end at most, and if both ends were
 // left open, only like transfers tell how long.
 
-using Link = std::span<const Transfer>;                     // All those between two traces.
+using TransferLink = std::span<const Transfer>;             // All those between two traces.
 using Size = std::pair<bool, std::optional<std::int64_t>>;  // Whether on a device, and bytes.
 
 // What the host does around a call of its own, such as waking up.
@@ -88,7 +88,7 @@ class TransferTimer {
   }
 
   // By size: the median of those whose end was seen, or failing those the least of all.
-  [[nodiscard]] std::map<Size, Nanos> UsualTimes(Link transfers, bool needs_seen) const {
+  [[nodiscard]] std::map<Size, Nanos> UsualTimes(TransferLink transfers, bool needs_seen) const {
     std::map<Size, std::vector<Nanos>> seen;
     std::map<Size, Nanos> usual;
     for (const Transfer& transfer : transfers) {
@@ -104,7 +104,7 @@ class TransferTimer {
     return usual;
   }
 
-  void Finish(Link link, const std::map<Size, Nanos>& usual_in_run) const {
+  void Finish(TransferLink link, const std::map<Size, Nanos>& usual_in_run) const {
     const std::map<Size, Nanos> usual = UsualTimes(link, true);
     for (const Transfer& transfer : link) {
       const Size size = SizeOf(transfer);
@@ -183,7 +183,7 @@ std::vector<ClockLink> TimeTransfers(const Matching& matching, const Clocks& clo
                                      std::vector<Transfer> transfers, std::uint32_t first_meeting) {
   if (transfers.empty()) return {};
   std::ranges::stable_sort(transfers, {}, FilesOf);
-  std::vector<Link> links;
+  std::vector<TransferLink> links;
   for (auto first = transfers.begin(); first != transfers.end();) {
     const auto last =
         std::ranges::upper_bound(first, transfers.end(), FilesOf(*first), {}, FilesOf);
@@ -193,7 +193,7 @@ std::vector<ClockLink> TimeTransfers(const Matching& matching, const Clocks& clo
 
   TransferTimer timer(matching);
   std::vector<ClockLink> clock_links;
-  for (std::uint32_t meeting = first_meeting; const Link link : links) {
+  for (std::uint32_t meeting = first_meeting; const TransferLink link : links) {
     const auto [near, far] = FilesOf(link[0]);
     const std::size_t from = matching.files[near].worker;
     const std::size_t to = matching.files[far].worker;
@@ -206,7 +206,7 @@ std::vector<ClockLink> TimeTransfers(const Matching& matching, const Clocks& clo
   for (std::uint32_t file = 0; file < matching.files.size(); ++file) timer.FindOpenEnds(file);
   for (const Transfer& transfer : transfers) timer.PreferDurations(transfer);
   const std::map<Size, Nanos> usual = timer.UsualTimes(transfers, false);
-  for (const Link link : links) timer.Finish(link, usual);
+  for (const TransferLink link : links) timer.Finish(link, usual);
   return clock_links;
 }
 

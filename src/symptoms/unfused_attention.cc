@@ -21,9 +21,9 @@ struct Landmark {
   std::size_t last = 0;
 };
 
-class ChainFinder {
+class AttentionFinder {
  public:
-  explicit ChainFinder(const Facts& facts) : facts_(facts), trace_(facts.trace) {
+  explicit AttentionFinder(const Facts& facts) : facts_(facts), trace_(facts.trace) {
     parts_.reserve(trace_.forms.size());
     for (const Form& form : trace_.forms) {
       const std::string_view name = trace_.strings[form.name];
@@ -161,7 +161,7 @@ class ChainFinder {
 
 UnfusedAttention::UnfusedAttention(const Facts& facts) {
   const Trace& trace = facts.trace;
-  const ChainFinder finder(facts);
+  const AttentionFinder finder(facts);
   if (!finder.Has(kSoftmax)) return;
   for (const Track& track : trace.tracks)
     finder.Search(trace.work.empty() ? track.calls : track.work, chains_);

@@ -5,7 +5,7 @@
 namespace stepscope {
 namespace {
 
-void Gather(const Facts& facts, Table& table) {
+void GatherAllocations(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   const auto& modules = facts.Shared<Modules>();
   const auto time = [&](const MemoryRecord* record) {
@@ -52,7 +52,7 @@ TableSpec AllocationsTable() {
           },
       .order = {"bytes"},
       .if_empty = kNoMemoryEvents,
-      .gather = Gather,
+      .gather = GatherAllocations,
       .lists_events = true,
   };
 }

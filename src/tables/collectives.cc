@@ -4,7 +4,7 @@
 namespace stepscope {
 namespace {
 
-void FromRun(const Run& run, const Query& query, Table& table) {
+void CollectivesFromRun(const Run& run, const Query& query, Table& table) {
   std::vector<std::optional<std::int64_t>> rank_of_worker(run.workers);
   for (const RunFile& file : run.files) rank_of_worker[file.worker] = file.info().rank;
 
@@ -98,7 +98,7 @@ TableSpec CollectivesTable() {
       .if_empty =
           "No collectives were recorded. They appear when a job that uses torch.distributed is "
           "profiled.",
-      .from_run = FromRun,
+      .from_run = CollectivesFromRun,
   };
 }
 

@@ -9,7 +9,7 @@
 namespace stepscope {
 namespace {
 
-struct Sum {
+struct CopiesSum {
   std::int64_t calls = 0;
   Nanos total = 0;
   Nanos exposed = 0;
@@ -45,17 +45,17 @@ Route RouteOf(CopyDirection direction, std::int64_t device, std::optional<std::i
   return {from.value_or(Route::kUnknown), to.value_or(Route::kUnknown)};
 }
 
-void Gather(const Facts& facts, Table& table) {
+void GatherCopies(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   const TransferSize size_of(trace);
   const IntegerArg from(trace, arg::kFromDevice);
   const IntegerArg to(trace, arg::kToDevice);
-  std::map<std::tuple<std::string_view, Place, Route>, Sum> sums;
+  std::map<std::tuple<std::string_view, Place, Route>, CopiesSum> sums;
   for (const Work work : trace.work) {
     const EventId copy = work.event;
     if (trace.KindOf(copy) == Kind::kKernel || !facts.IsChosen(copy)) continue;
     const std::int64_t device = trace.TrackOf(copy).device;
-    Sum& sum = sums[{
+    CopiesSum& sum = sums[{
         trace.Name(copy),
         trace.parent[copy] == kNoEvent ? Place() : facts.Shared<Places>().Of(trace.parent[copy]),
         RouteOf(trace.FormOf(copy).direction, device, from(copy), to(copy))}];
@@ -115,7 +115,7 @@ TableSpec CopiesTable() {
           },
       .order = {"total_ns"},
       .if_empty = "No device copies or memsets were recorded.",
-      .gather = Gather,
+      .gather = GatherCopies,
   };
 }
 

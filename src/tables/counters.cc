@@ -5,7 +5,7 @@
 namespace stepscope {
 namespace {
 
-void Gather(const Facts& facts, Table& table) {
+void GatherCounters(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   std::vector<EventId> ranges;
   std::vector<EventId> launches;
@@ -67,7 +67,7 @@ TableSpec CountersTable() {
       .if_empty =
           "No hardware counters were recorded. Pass torch.profiler an experimental_config with "
           "profiler_metrics and profiler_measure_per_kernel=True.",
-      .gather = Gather,
+      .gather = GatherCounters,
   };
 }
 

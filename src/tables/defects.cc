@@ -3,7 +3,7 @@
 namespace stepscope {
 namespace {
 
-void FromRun(const Run& run, const Query& query, Table& table) {
+void DefectsFromRun(const Run& run, const Query& query, Table& table) {
   const auto add = [&](const Defect& defect, std::string_view path, const RunFile* file) {
     std::vector<NamedCell> row = {{"file", path},
                                   {"kind", defect.kind},
@@ -46,7 +46,7 @@ TableSpec DefectsTable() {
               kWorkerColumn,
           },
       .if_empty = "Nothing is wrong with the traces.",
-      .from_run = FromRun,
+      .from_run = DefectsFromRun,
   };
 }
 

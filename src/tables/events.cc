@@ -6,7 +6,7 @@
 namespace stepscope {
 namespace {
 
-void Gather(const Facts& facts, Table& table) {
+void GatherEvents(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   BigVector<EventId> events;
   for (const Track& track : trace.tracks) {
@@ -70,7 +70,7 @@ TableSpec EventsTable() {
               Field("args", Unit::kText, "All its arguments, as a JSON object.").Detail(),
           },
       .order = {"start_ns"},
-      .gather = Gather,
+      .gather = GatherEvents,
       .lists_events = true,
   };
 }

@@ -4,7 +4,7 @@
 namespace stepscope {
 namespace {
 
-void FromRun(const Run& run, const Query& query, Table& table) {
+void EvidenceFromRun(const Run& run, const Query& query, Table& table) {
   for (const Finding& finding : Diagnose(run, query)) {
     for (const Evidence::Item& item : finding.evidence.All()) {
       table.Add({{"kind", finding.kind->name},
@@ -40,7 +40,7 @@ TableSpec EvidenceTable() {
                "Whether it is a mean over the steady steps of the files that have the problem."},
           },
       .if_empty = "There are no findings.",
-      .from_run = FromRun,
+      .from_run = EvidenceFromRun,
       .needs = DiagnosisParts(),
   };
 }

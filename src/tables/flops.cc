@@ -5,13 +5,13 @@
 namespace stepscope {
 namespace {
 
-struct Sum {
+struct FlopsSum {
   double flops = 0;
   Nanos modelled = 0;
   std::optional<double> seconds_at_peak = 0;
 };
 
-void Gather(const Facts& facts, Table& table) {
+void GatherFlops(const Facts& facts, Table& table) {
   std::vector<Nanos> work(facts.steps.size());
   std::vector<bool> is_compute(facts.trace.size());
   for (const Work event : facts.trace.work) {
@@ -20,11 +20,11 @@ void Gather(const Facts& facts, Table& table) {
     work[step] += facts.trace.RunSpan(event.event).Length();
     is_compute[event.event] = true;
   }
-  std::map<int, Sum> sums;
+  std::map<int, FlopsSum> sums;
   ForEachModelledCall(facts, [&](const ModelledCall& call) {
     const int step = facts.StepIndex(call.call);
     if (!facts.IsChosenStep(step)) return;
-    Sum& sum = sums[step];
+    FlopsSum& sum = sums[step];
     if (facts.trace.work.empty()) sum.modelled += call.time;
     for (const EventId kernel : call.kernels) {
       if (is_compute[kernel]) sum.modelled += facts.trace.RunSpan(kernel).Length();
@@ -74,7 +74,7 @@ TableSpec FlopsTable() {
                "graphs and custom kernels, the other figures are too low."},
           },
       .if_empty = kNoShapes,
-      .gather = Gather,
+      .gather = GatherFlops,
   };
 }
 

@@ -4,7 +4,7 @@
 namespace stepscope {
 namespace {
 
-void FromFile(const RunFile& file, const Query& /*query*/, Table& table) {
+void GpuFromFile(const RunFile& file, const Query& /*query*/, Table& table) {
   for (const DeviceTime& time : file.digest->Get<DeviceTimes>().all) {
     const Nanos span = time.span.Length();
     table.Add({{"device", time.device},
@@ -70,7 +70,7 @@ TableSpec GpuTable() {
                   .Detail(),
           },
       .if_empty = kNoDeviceWork,
-      .from_file = FromFile,
+      .from_file = GpuFromFile,
       .needs = {PartSpec::Of<DeviceTimes>()},
   };
 }

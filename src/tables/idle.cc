@@ -5,7 +5,7 @@
 namespace stepscope {
 namespace {
 
-struct Sum {
+struct IdleSum {
   std::int64_t gaps = 0;
   Nanos total = 0;
   Nanos max = 0;
@@ -13,8 +13,8 @@ struct Sum {
   Nanos in_gap = 0;
 };
 
-void Gather(const Facts& facts, Table& table) {
-  std::map<std::pair<IdleCause, Place>, Sum> sums;
+void GatherIdle(const Facts& facts, Table& table) {
+  std::map<std::pair<IdleCause, Place>, IdleSum> sums;
   for (const Device& device : facts.trace.info.devices) {
     ForEachIdle(facts, device.id, IdleScope::kDevice, [&](const Idle& whole) {
       const auto chosen = facts.ChosenPart(whole.span, facts.StepAt(whole.span.start));
@@ -22,7 +22,7 @@ void Gather(const Facts& facts, Table& table) {
       Idle idle = whole;
       idle.span = *chosen;
       const auto add = [&](const Place& place, Interval span) {
-        Sum& sum = sums[{idle.cause, place}];
+        IdleSum& sum = sums[{idle.cause, place}];
         if (std::exchange(sum.gap, idle.gap) != idle.gap) {
           ++sum.gaps;
           sum.in_gap = 0;
@@ -72,7 +72,7 @@ TableSpec IdleTable() {
           },
       .order = {"total_ns"},
       .if_empty = kNoDeviceWork,
-      .gather = Gather,
+      .gather = GatherIdle,
   };
 }
 

@@ -23,7 +23,7 @@ std::map<std::size_t, StepRef> LastToEnd(const Run& run, const Query& query) {
   return last;
 }
 
-void FromRun(const Run& run, const Query& query, Table& table) {
+void JobPathFromRun(const Run& run, const Query& query, Table& table) {
   const JobPathFinder finder(run);
   for (const auto& [job_step, step] : LastToEnd(run, query)) {
     for (const auto& [file, stretch] : finder.Find(step)) {
@@ -69,7 +69,7 @@ TableSpec JobPathTable() {
               Field("id", Unit::kId, "That event's id in the events table.").Detail(),
               kWorkerColumn,
           },
-      .from_run = FromRun,
+      .from_run = JobPathFromRun,
       .needs = {PartSpec::Of<PathForest>()},
       .lists_events = true,
   };

@@ -9,7 +9,7 @@
 namespace stepscope {
 namespace {
 
-struct Sum {
+struct KernelsSum {
   // Kernels share a sum if they share their form and these.
   FormId launch_form;
   StringId op_name;
@@ -21,7 +21,7 @@ struct Sum {
   Nanos max = 0;
 };
 
-void AddRow(const Facts& facts, const Sum& sum, Table& table) {
+void AddKernelRow(const Facts& facts, const KernelsSum& sum, Table& table) {
   const Trace& trace = facts.trace;
   const EventId kernel = sum.example.event;
   const LaunchSettings settings = LaunchSettings::Of(trace, kernel);
@@ -57,12 +57,12 @@ StringId AnnotationAround(const Trace& trace, const AncestorSearch& search, Even
   return call == kNoEvent ? 0 : trace.FormOf(call).name;
 }
 
-void Gather(const Facts& facts, Table& table) {
+void GatherKernels(const Facts& facts, Table& table) {
   const bool by_annotation = facts.rows.GroupsBy("annotation");
   const AncestorSearch annotations;
   const Trace& trace = facts.trace;
-  std::map<std::tuple<FormId, FormId, StringId, StringId, WorkClass>, Sum> sums;
-  std::vector<Sum*> latest(trace.forms.size());  // Spares nearly every lookup.
+  std::map<std::tuple<FormId, FormId, StringId, StringId, WorkClass>, KernelsSum> sums;
+  std::vector<KernelsSum*> latest(trace.forms.size());  // Spares nearly every lookup.
   for (const Work work : trace.work) {
     const EventId kernel = work.event;
     if (trace.KindOf(kernel) != Kind::kKernel || !facts.IsChosen(kernel)) continue;
@@ -73,20 +73,20 @@ void Gather(const Facts& facts, Table& table) {
     const StringId annotation =
         by_annotation ? AnnotationAround(trace, annotations, trace.parent[kernel]) : 0;
     const Nanos duration = trace.duration[kernel];
-    Sum*& sum = latest[trace.form[kernel]];
+    KernelsSum*& sum = latest[trace.form[kernel]];
     if (sum == nullptr || sum->launch_form != launch_form || sum->op_name != op_name ||
         sum->annotation != annotation || sum->example.work_class != work.work_class) {
-      sum =
-          &sums.try_emplace({trace.form[kernel], launch_form, op_name, annotation, work.work_class},
-                            Sum{launch_form, op_name, annotation, work, 0, 0, duration, duration})
-               .first->second;
+      sum = &sums.try_emplace(
+                     {trace.form[kernel], launch_form, op_name, annotation, work.work_class},
+                     KernelsSum{launch_form, op_name, annotation, work, 0, 0, duration, duration})
+                 .first->second;
     }
     ++sum->calls;
     sum->total += duration;
     sum->min = std::min(sum->min, duration);
     sum->max = std::max(sum->max, duration);
   }
-  for (const auto& [key, sum] : sums) AddRow(facts, sum, table);
+  for (const auto& [key, sum] : sums) AddKernelRow(facts, sum, table);
 }
 
 }  // namespace
@@ -158,7 +158,7 @@ TableSpec KernelsTable() {
           },
       .order = {"total_ns"},
       .if_empty = kNoDeviceWork,
-      .gather = Gather,
+      .gather = GatherKernels,
   };
 }
 

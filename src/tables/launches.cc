@@ -6,7 +6,7 @@
 namespace stepscope {
 namespace {
 
-void Gather(const Facts& facts, Table& table) {
+void GatherLaunches(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   BigVector<std::int32_t> ahead(trace.size(), 0);
   for (const Track& track : trace.tracks) {
@@ -57,7 +57,7 @@ TableSpec LaunchesTable() {
               {"queue_depth", Unit::kCount, "The work waiting on its stream when it was launched."},
           },
       .if_empty = kNoDeviceWork,
-      .gather = Gather,
+      .gather = GatherLaunches,
       .lists_events = true,
   };
 }

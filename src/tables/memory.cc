@@ -4,7 +4,7 @@
 namespace stepscope {
 namespace {
 
-void Gather(const Facts& facts, Table& table) {
+void GatherMemory(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   for (const Allocator& allocator : facts.Shared<Allocators>().all) {
     const MemoryUsage usage(facts, allocator);
@@ -48,7 +48,7 @@ TableSpec MemoryTable() {
               {"allocations", Unit::kCount, "How many."},
           },
       .if_empty = kNoMemoryEvents,
-      .gather = Gather,
+      .gather = GatherMemory,
   };
 }
 

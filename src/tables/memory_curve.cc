@@ -4,7 +4,7 @@
 namespace stepscope {
 namespace {
 
-void Gather(const Facts& facts, Table& table) {
+void GatherMemoryCurve(const Facts& facts, Table& table) {
   for (const Allocator& allocator : facts.Shared<Allocators>().all) {
     for (const MemoryRecord& record : allocator.records) {
       if (!facts.IsChosen(record.event)) continue;
@@ -35,7 +35,7 @@ TableSpec MemoryCurveTable() {
               {"reserved_bytes", Unit::kBytes, "Held by the caching allocator."},
           },
       .if_empty = kNoMemoryEvents,
-      .gather = Gather,
+      .gather = GatherMemoryCurve,
       .lists_events = true,
   };
 }

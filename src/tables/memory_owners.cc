@@ -6,7 +6,7 @@
 namespace stepscope {
 namespace {
 
-struct Sum {
+struct MemoryOwnersSum {
   std::int64_t alive = 0;
   std::int64_t kept = 0;
   double allocated = 0;
@@ -19,14 +19,15 @@ void AddAllocator(const Facts& facts, const Allocator& allocator, Table& table) 
   const MemoryRecord* moment = facts.rows.memory_at ? allocator.At(trace, *facts.rows.memory_at)
                                                     : MemoryUsage(facts, allocator).peak;
   if (moment == nullptr) return;
-  std::map<std::pair<std::optional<std::string_view>, std::uint32_t>, Sum> sums;
+  std::map<std::pair<std::optional<std::string_view>, std::uint32_t>, MemoryOwnersSum> sums;
   std::int64_t unexplained = moment->allocated;
   for (const Allocation& block : PairAllocations(trace, allocator)) {
     if (block.allocation == nullptr) continue;
     const EventId event = block.allocation->event;
     const bool is_alive = block.IsAliveAfter(moment);
     if (!is_alive && !facts.IsChosen(event)) continue;
-    Sum& sum = sums[{trace.NameIfAny(RequesterOf(trace, event)), modules.OwnerOf(event).node}];
+    MemoryOwnersSum& sum =
+        sums[{trace.NameIfAny(RequesterOf(trace, event)), modules.OwnerOf(event).node}];
     sum.alive += is_alive ? block.bytes() : 0;
     unexplained -= is_alive ? block.bytes() : 0;
     if (!facts.IsChosen(event)) continue;
@@ -53,7 +54,7 @@ void AddAllocator(const Facts& facts, const Allocator& allocator, Table& table) 
                {"allocations", 0}});
 }
 
-void Gather(const Facts& facts, Table& table) {
+void GatherMemoryOwners(const Facts& facts, Table& table) {
   for (const Allocator& allocator : facts.Shared<Allocators>().all)
     AddAllocator(facts, allocator, table);
 }
@@ -84,7 +85,7 @@ TableSpec MemoryOwnersTable() {
           },
       .order = {"at_peak_bytes", "allocated_bytes"},
       .if_empty = kNoMemoryEvents,
-      .gather = Gather,
+      .gather = GatherMemoryOwners,
   };
 }
 

@@ -5,7 +5,7 @@
 namespace stepscope {
 namespace {
 
-void Gather(const Facts& facts, Table& table) {
+void GatherModules(const Facts& facts, Table& table) {
   const auto& modules = facts.Shared<Modules>();
   const std::vector<Modules::Node>& nodes = modules.nodes();
   std::vector<ModuleTimes> self(nodes.size());
@@ -67,7 +67,7 @@ TableSpec ModulesTable() {
       .if_empty =
           "No modules were recorded. Pass --stacks to `stepscope capture`, or with_stack=True to "
           "torch.profiler; compiled modules do not appear.",
-      .gather = Gather,
+      .gather = GatherModules,
   };
 }
 

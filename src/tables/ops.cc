@@ -21,8 +21,8 @@ std::string RecordedStack(const Trace& trace, const Form& form) {
   return Join(frames, ";");
 }
 
-void AddRow(const Facts& facts, FormId id, std::string stack, const CallTimes& times,
-            Table& table) {
+void AddOpRow(const Facts& facts, FormId id, std::string stack, const CallTimes& times,
+              Table& table) {
   const Trace& trace = facts.trace;
   const Form& form = trace.forms[id];
   if (stack.empty() && facts.rows.GroupsBy("stack")) stack = RecordedStack(trace, form);
@@ -67,10 +67,10 @@ void GatherByStack(const Facts& facts, Table& table) {
     sums[{facts.trace.form[call], stacks.Around(call)}] += times;
   });
   for (const auto& [key, times] : sums)
-    AddRow(facts, key.first, stacks.Text(key.second), times, table);
+    AddOpRow(facts, key.first, stacks.Text(key.second), times, table);
 }
 
-void Gather(const Facts& facts, Table& table) {
+void GatherOps(const Facts& facts, Table& table) {
   if (facts.rows.GroupsBy("stack")) return GatherByStack(facts, table);
   const Trace& trace = facts.trace;
   // Forms that will share a row share a sum already, which keeps digests small.
@@ -88,7 +88,7 @@ void Gather(const Facts& facts, Table& table) {
     sums[row_of_form[trace.form[Representative(trace, call, times, previous)]]] += times;
   });
   for (FormId id = 0; id < sums.size(); ++id) {
-    if (sums[id].calls > 0) AddRow(facts, id, "", sums[id], table);
+    if (sums[id].calls > 0) AddOpRow(facts, id, "", sums[id], table);
   }
 }
 
@@ -133,7 +133,7 @@ TableSpec OpsTable() {
       .order = {"device_self_ns", "host_self_ns"},
       .if_empty =
           "No host events were recorded. Add ProfilerActivity.CPU to the profiler's activities.",
-      .gather = Gather,
+      .gather = GatherOps,
   };
 }
 

@@ -6,7 +6,7 @@
 namespace stepscope {
 namespace {
 
-void FromRun(const Run& run, const Query& query, Table& table) {
+void PeaksFromRun(const Run& run, const Query& query, Table& table) {
   std::set<const GpuPart*> used;
   for (const RunFile& file : run.files)
     used.insert(Peaks(file.info(), query.settings.peaks).part());
@@ -48,7 +48,7 @@ TableSpec PeaksTable() {
               Field("source", Unit::kText, "Where the figures are from.").Detail(),
           },
       .order = {"in_use"},
-      .from_run = FromRun,
+      .from_run = PeaksFromRun,
   };
 }
 

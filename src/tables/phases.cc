@@ -20,7 +20,7 @@ Cell TokensPerSecond(std::span<const StepRef> steps) {
   return RatioOrNull(tokens * kSecond, time);
 }
 
-void FromRun(const Run& run, const Query& query, Table& table) {
+void PhasesFromRun(const Run& run, const Query& query, Table& table) {
   const std::vector<StepRef> all = StepsOfAllPhases(run, query);
   if (all.empty() || all[0].step->source == StepSource::kWholeTrace) return;
   for (const auto& [phase, steps] : ByPhase(all)) {
@@ -83,7 +83,7 @@ TableSpec PhasesTable() {
               {"per_request_ns", Unit::kDuration, "Or each request, where tokens are unknown."},
           },
       .if_empty = "No steps were found. Name the event that marks one with --step-marker.",
-      .from_run = FromRun,
+      .from_run = PhasesFromRun,
   };
 }
 

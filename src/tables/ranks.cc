@@ -13,7 +13,7 @@ struct Worker {
   std::int64_t last = 0;
 };
 
-void FromRun(const Run& run, const Query& query, Table& table) {
+void RanksFromRun(const Run& run, const Query& query, Table& table) {
   std::vector<Worker> workers(run.workers);
   for (const RunFile& file : run.files) {
     Worker& worker = workers[file.worker];
@@ -95,7 +95,7 @@ TableSpec RanksTable() {
               kMainPhaseColumn,
               kWorkerColumn,
           },
-      .from_run = FromRun,
+      .from_run = RanksFromRun,
   };
 }
 

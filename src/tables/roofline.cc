@@ -8,7 +8,7 @@
 namespace stepscope {
 namespace {
 
-struct Sum {
+struct RooflineSum {
   WorkModel work;
   std::optional<double> compute_seconds;
   std::optional<double> memory_seconds;
@@ -16,13 +16,13 @@ struct Sum {
   Nanos time = 0;
 };
 
-void Gather(const Facts& facts, Table& table) {
+void GatherRoofline(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   // A form's work can differ by call, as attention's does with a server's batch.
-  std::map<std::tuple<FormId, std::optional<double>, double, double>, Sum> sums;
+  std::map<std::tuple<FormId, std::optional<double>, double, double>, RooflineSum> sums;
   ForEachModelledCall(facts, [&](const ModelledCall& call) {
     if (!facts.IsChosen(call.call)) return;
-    Sum& sum =
+    RooflineSum& sum =
         sums[{trace.form[call.call], call.compute_seconds, call.work->flops, call.work->bytes}];
     sum = {*call.work, call.compute_seconds, call.memory_seconds, sum.calls + 1,
            sum.time + call.time};
@@ -90,7 +90,7 @@ TableSpec RooflineTable() {
           },
       .order = {"total_ns"},
       .if_empty = kNoShapes,
-      .gather = Gather,
+      .gather = GatherRoofline,
   };
 }
 

@@ -68,7 +68,7 @@ void AddLoad(const std::vector<StepRef>& steps, std::vector<NamedCell>& row) {
                          {"gpu_exposed_comm", RatioOrNull(exposed_comm, time)}});
 }
 
-void FromRun(const Run& run, const Query& query, Table& table) {
+void RunsFromRun(const Run& run, const Query& query, Table& table) {
   const Job job = Survey(run, query);
   const std::vector<StepRef> steps = StepsForMeans(run, query);
   if (steps.empty()) return;
@@ -134,7 +134,7 @@ TableSpec RunsTable() {
               {"step_ns", Unit::kDuration,
                "The mean step. Its parts follow, as in the steps table."},
           },
-      .from_run = FromRun,
+      .from_run = RunsFromRun,
       .needs = {PartSpec::Of<DeviceTimes>(), PartSpec::Of<StepLoads>()},
   };
   for (const PartInfo& part : kParts)

@@ -10,7 +10,7 @@
 namespace stepscope {
 namespace {
 
-struct Sum {
+struct SequencesSum {
   std::int64_t calls = 0;
   Nanos device = 0;
   Nanos host = 0;
@@ -28,7 +28,7 @@ std::string Spell(const Trace& trace, std::span<const StringId> names) {
   return Join(parts, "; ");
 }
 
-void Gather(const Facts& facts, Table& table) {
+void GatherSequences(const Facts& facts, Table& table) {
   constexpr std::size_t kShortest = 2;
   const Trace& trace = facts.trace;
   std::unordered_map<EventId, std::vector<EventId>> work_of_call;
@@ -40,7 +40,7 @@ void Gather(const Facts& facts, Table& table) {
         outermost.From(launch, trace.op, [&](EventId e) { return trace.op[e] == kNoEvent; });
     work_of_call[call].push_back(work.event);
   }
-  std::map<std::pair<StringId, std::vector<StringId>>, Sum> sums;
+  std::map<std::pair<StringId, std::vector<StringId>>, SequencesSum> sums;
   for (const auto& [call, events] : work_of_call) {
     if (events.size() < kShortest) continue;
     std::vector<StringId> names;
@@ -49,7 +49,7 @@ void Gather(const Facts& facts, Table& table) {
       names.push_back(trace.FormOf(event).name);
       device += trace.duration[event];
     }
-    Sum& sum = sums[{trace.FormOf(call).name, std::move(names)}];
+    SequencesSum& sum = sums[{trace.FormOf(call).name, std::move(names)}];
     sum = {sum.calls + 1, sum.device + device, sum.host + trace.duration[call]};
   }
   for (const auto& [key, sum] : sums)
@@ -80,7 +80,7 @@ TableSpec SequencesTable() {
           },
       .order = {"calls", "device_ns"},
       .if_empty = "No operator launches more than one device event in these traces.",
-      .gather = Gather,
+      .gather = GatherSequences,
   };
 }
 

@@ -16,7 +16,7 @@ IntervalSet ChosenTime(const Facts& facts) {
   return time;
 }
 
-void Gather(const Facts& facts, Table& table) {
+void GatherStacks(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   const auto& stacks = facts.Shared<Stacks>();
   const std::vector<Stacks::Node>& nodes = stacks.nodes();
@@ -78,7 +78,7 @@ TableSpec StacksTable() {
       .if_empty =
           "No Python calls were recorded. Pass --stacks to `stepscope capture`, or with_stack=True "
           "to torch.profiler.",
-      .gather = Gather,
+      .gather = GatherStacks,
   };
 }
 

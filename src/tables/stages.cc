@@ -17,7 +17,7 @@ struct Stage {
   Mean step, compute, wait;
 };
 
-void FromRun(const Run& run, const Query& query, Table& table) {
+void StagesFromRun(const Run& run, const Query& query, Table& table) {
   const Stages layout(run);
   std::map<std::size_t, Stage> stages;
   for (const StepRef ref : StepsForMeans(run, query)) {
@@ -60,7 +60,7 @@ TableSpec StagesTable() {
       .if_empty =
           "No pipeline was found. It shows in sends and receives whose peers are known, "
           "which for Gloo takes record_shapes=True.",
-      .from_run = FromRun,
+      .from_run = StagesFromRun,
       .needs = {PartSpec::Of<ReplayGraph>()},
   };
 }

@@ -118,7 +118,7 @@ struct StepCosts {
   std::vector<NamedCost> all;
 };
 
-void FromRun(const Run& run, const Query& query, Table& table) {
+void StepCostsFromRun(const Run& run, const Query& query, Table& table) {
   const std::vector<StepRef> steps = StepsForMeans(run, query);
   std::set<std::tuple<const RunFile*, Phase, std::size_t>> sorts;
   for (const StepRef ref : steps) sorts.emplace(ref.file, ref.step->phase, ref.sort());
@@ -152,7 +152,7 @@ const TableSpec& StepCostsTable() {
                  {"calls", Unit::kNumber, ""},
                  {"host_ns", Unit::kDuration, ""},
                  {"device_ns", Unit::kDuration, ""}},
-      .from_run = FromRun,
+      .from_run = StepCostsFromRun,
       .needs = {PartSpec::Of<StepCosts>()},
   };
   return kSpec;

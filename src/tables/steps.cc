@@ -3,7 +3,7 @@
 namespace stepscope {
 namespace {
 
-void FromFile(const RunFile& file, const Query& query, Table& table) {
+void StepsFromFile(const RunFile& file, const Query& query, Table& table) {
   for (const StepRef ref : ChosenSteps(file, query)) {
     const Step& step = *ref.step;
     std::vector<NamedCell> row = {{"step", step.number},
@@ -45,7 +45,7 @@ TableSpec StepsTable() {
                "Until the mark and all device work launched in it have ended. The parts that "
                "follow add up to it."},
           },
-      .from_file = FromFile,
+      .from_file = StepsFromFile,
   };
   for (const PartInfo& part : kParts)
     spec.fields.emplace_back(part.column, Unit::kDuration, part.description);

@@ -69,7 +69,7 @@ void AddStream(const Facts& facts, const Track& stream, const IntervalSet& devic
              {"max_queue", delays.empty() ? Cell() : Cell(deepest)}});
 }
 
-void Gather(const Facts& facts, Table& table) {
+void GatherStreams(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   std::map<std::int64_t, IntervalSet> busy;
   for (const Work work : trace.work)
@@ -106,7 +106,7 @@ TableSpec StreamsTable() {
           },
       .order = {"rank", "window", "busy_ns"},
       .if_empty = kNoDeviceWork,
-      .gather = Gather,
+      .gather = GatherStreams,
   };
 }
 

@@ -5,14 +5,14 @@
 namespace stepscope {
 namespace {
 
-struct Sum {
+struct SyncsSum {
   std::int64_t calls = 0;
   Nanos blocked = 0;
   Nanos max = 0;
   Nanos idle = 0;
 };
 
-void Gather(const Facts& facts, Table& table) {
+void GatherSyncs(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   std::vector<Nanos> idle_after(trace.syncs.size());
   for (const Device& device : trace.info.devices) {
@@ -20,11 +20,11 @@ void Gather(const Facts& facts, Table& table) {
       if (idle.sync != nullptr) idle_after[idle.sync - trace.syncs.data()] += idle.span.Length();
     });
   }
-  std::map<std::pair<std::string_view, Place>, Sum> sums;
+  std::map<std::pair<std::string_view, Place>, SyncsSum> sums;
   for (std::size_t i = 0; i < trace.syncs.size(); ++i) {
     const EventId call = trace.syncs[i].call;
     if (!facts.IsChosen(call)) continue;
-    Sum& sum = sums[{trace.Name(call), facts.Shared<Places>().Of(call)}];
+    SyncsSum& sum = sums[{trace.Name(call), facts.Shared<Places>().Of(call)}];
     sum = {sum.calls + 1, sum.blocked + trace.duration[call],
            std::max(sum.max, trace.duration[call]), sum.idle + idle_after[i]};
   }
@@ -59,7 +59,7 @@ TableSpec SyncsTable() {
           },
       .order = {"idle_ns", "blocked_ns"},
       .if_empty = "The host never blocks on a device in these traces.",
-      .gather = Gather,
+      .gather = GatherSyncs,
   };
 }
 

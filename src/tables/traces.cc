@@ -4,7 +4,7 @@
 namespace stepscope {
 namespace {
 
-void Gather(const Facts& facts, Table& table) {
+void GatherTraces(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
   const TransferSize size_of(trace);
   std::int64_t linked_kernels = 0;
@@ -81,7 +81,7 @@ TableSpec TracesTable() {
                     "Added to device times because causality proved their clock wrong.")
                   .Detail(),
           },
-      .gather = Gather,
+      .gather = GatherTraces,
   };
 }
 

@@ -135,7 +135,7 @@ std::string Caveats(const Run& run, StepRef step, std::int64_t unmatched, std::i
   return Join(caveats, " ");
 }
 
-void FromRun(const Run& run, const Query& query, Table& table) {
+void WhatIfFromRun(const Run& run, const Query& query, Table& table) {
   CheckNames(run, query.what_if);
   const std::vector<StepRef> steps = StepsForMeans(run, query);
   if (steps.empty()) return;
@@ -203,7 +203,7 @@ const TableSpec& WhatIfTable() {
               kMainPhaseColumn,
               {"note", Unit::kProse, "What the prediction assumes."},
           },
-      .from_run = FromRun,
+      .from_run = WhatIfFromRun,
       .needs = {PartSpec::Of<ReplayGraph>(), PartSpec::Of<Scenario>()},
   };
   return kTable;

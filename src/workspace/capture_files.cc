@@ -79,7 +79,7 @@ bool CanBeReadAgain(const Candidate& file) {
   return file.path != "-" && !fs::is_other(fs::status(file.path, ignored));
 }
 
-std::size_t BytesOf(const std::vector<Captures>& file) {
+std::size_t BytesOfCaptures(const std::vector<Captures>& file) {
   std::size_t bytes = 0;
   for (const Captures& captures : file) bytes += captures.Bytes();
   return bytes;
@@ -145,7 +145,7 @@ std::multimap<std::string, RunDefect> DropCaptureTraces(const std::vector<Candid
 }
 
 CaptureLibrary::CaptureLibrary(Read read)
-    : read_(std::move(read)), cache_(std::size_t{256} << 20, BytesOf) {}
+    : read_(std::move(read)), cache_(std::size_t{256} << 20, BytesOfCaptures) {}
 
 std::vector<Trace> CaptureLibrary::ReadLinked(const Candidate& file,
                                               std::span<const Candidate> captures,

@@ -40,7 +40,7 @@ class Side {
       for (const StepRef ref : ranks) mean.Add(ref.step->span.Length());
       durations.push_back(mean.Rounded());
     }
-    return {StepTimes::Of(std::move(durations)), phase_, tokens_};
+    return {StepStatistics::Of(std::move(durations)), phase_, tokens_};
   }
 
   [[nodiscard]] std::set<std::string_view> Names() const {

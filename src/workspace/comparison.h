@@ -13,7 +13,7 @@
 namespace stepscope {
 
 // The steps of one phase in a run, or all of them.
-struct PhaseTimes : StepTimes {
+struct PhaseTimes : StepStatistics {
   std::string phase;                   // Empty if unknown.
   std::optional<std::int64_t> tokens;  // In the median step.
 };

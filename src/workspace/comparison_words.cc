@@ -12,15 +12,15 @@ std::string DescribeChange(Nanos before, Nanos after) {
                      100 * Share(after - before, before));
 }
 
-std::string DescribeNoise(const Change& change) {
+std::string DescribeNoise(const StepChange& change) {
   const std::string noise = FormatDuration(change.noise);
-  if (change.verdict == Change::kOneStep) return "owing to a single step, which may be chance";
-  return fmt::format("{} the noise of {}", change.verdict == Change::kReal ? "beyond" : "within",
-                     noise);
+  if (change.verdict == StepChange::kOneStep) return "owing to a single step, which may be chance";
+  return fmt::format("{} the noise of {}",
+                     change.verdict == StepChange::kReal ? "beyond" : "within", noise);
 }
 
 std::string DescribeTimes(const PhaseTimes& before, const PhaseTimes& after) {
-  const auto noise = [&](const Change& change) {
+  const auto noise = [&](const StepChange& change) {
     return std::min(before.count, after.count) < 2 ? "with too few steps to tell noise"
                                                    : DescribeNoise(change);
   };
@@ -50,7 +50,7 @@ void AddGrowth(const PhaseTimes& before, const PhaseTimes& after, double share,
   std::vector<std::string> growths;
   for (const auto& [name, change] :
        {std::pair("median", MedianChange(before, after)), {"mean", MeanChange(before, after)}}) {
-    if (change.verdict == Change::kReal && change.share > share)
+    if (change.verdict == StepChange::kReal && change.share > share)
       growths.push_back(fmt::format("{} step grew by {:.1f}%", name, 100 * change.share));
   }
   if (!growths.empty()) phases.push_back(Opening(before, after) + ' ' + Join(growths, " and the "));

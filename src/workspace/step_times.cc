@@ -17,7 +17,7 @@ Nanos NarrowestHalf(const std::vector<Nanos>& sorted) {
 
 }  // namespace
 
-StepTimes StepTimes::Of(std::vector<Nanos> durations) {
+StepStatistics StepStatistics::Of(std::vector<Nanos> durations) {
   std::ranges::sort(durations);
   Mean all;
   Mean without_slowest;
@@ -36,16 +36,16 @@ StepTimes StepTimes::Of(std::vector<Nanos> durations) {
           .mean_without_slowest = (is_single ? all : without_slowest).Rounded()};
 }
 
-Change MedianChange(const StepTimes& before, const StepTimes& after) {
+StepChange MedianChange(const StepStatistics& before, const StepStatistics& after) {
   const Nanos change = after.median - before.median;
   const Nanos noise = before.spread + after.spread;
   return {Share(change, before.median), noise,
-          std::abs(change) > noise ? Change::kReal : Change::kNoise};
+          std::abs(change) > noise ? StepChange::kReal : StepChange::kNoise};
 }
 
-Change MeanChange(const StepTimes& before, const StepTimes& after) {
-  const StepTimes& fast = before.mean <= after.mean ? before : after;
-  const StepTimes& slow = before.mean <= after.mean ? after : before;
+StepChange MeanChange(const StepStatistics& before, const StepStatistics& after) {
+  const StepStatistics& fast = before.mean <= after.mean ? before : after;
+  const StepStatistics& slow = before.mean <= after.mean ? after : before;
   // Only the faster run says how steps vary: new periodic work or drift would pass for noise.
   const double error = fast.deviation * std::sqrt(1 / static_cast<double>(fast.count) +
                                                   1 / static_cast<double>(slow.count));
@@ -55,12 +55,12 @@ Change MeanChange(const StepTimes& before, const StepTimes& after) {
   constexpr std::int64_t kEnoughToShowSpread = 5;
   if (fast.count < kEnoughToShowSpread) least = std::max(least, 2 * slow.jitter);
   const Nanos noise = std::max<Nanos>(std::llround(3 * error), least);
-  Change change{Share(after.mean - before.mean, before.mean), noise};
+  StepChange change{Share(after.mean - before.mean, before.mean), noise};
   if (slow.mean - fast.mean <= noise) return change;
   // Any machine stalls now and then, so one step counts only if it doubles the run's time.
   const Nanos remainder = slow.mean_without_slowest - fast.mean_without_slowest;
   const bool recurs = remainder > std::min(noise, (slow.mean - fast.mean) / 2);
-  change.verdict = recurs || slow.mean >= 2 * fast.mean ? Change::kReal : Change::kOneStep;
+  change.verdict = recurs || slow.mean >= 2 * fast.mean ? StepChange::kReal : StepChange::kOneStep;
   return change;
 }
 

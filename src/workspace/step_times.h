@@ -8,9 +8,9 @@
 namespace stepscope {
 
 // How long a run's steps took.
-struct StepTimes {
+struct StepStatistics {
   // Of at least one step.
-  [[nodiscard]] static StepTimes Of(std::vector<Nanos> durations);
+  [[nodiscard]] static StepStatistics Of(std::vector<Nanos> durations);
 
   std::int64_t count = 0;
   Nanos mean = 0;
@@ -23,7 +23,7 @@ struct StepTimes {
 };
 
 // How one figure differs between two runs, and whether chance explains it.
-struct Change {
+struct StepChange {
   enum Verdict : std::uint8_t { kNoise, kOneStep, kReal };
 
   double share = 0;  // Of the first run's figure.
@@ -31,7 +31,7 @@ struct Change {
   Verdict verdict = kNoise;
 };
 
-[[nodiscard]] Change MedianChange(const StepTimes& before, const StepTimes& after);
-[[nodiscard]] Change MeanChange(const StepTimes& before, const StepTimes& after);
+[[nodiscard]] StepChange MedianChange(const StepStatistics& before, const StepStatistics& after);
+[[nodiscard]] StepChange MeanChange(const StepStatistics& before, const StepStatistics& after);
 
 }  // namespace stepscope

@@ -3,7 +3,6 @@
 namespace stepscope {
 namespace {
 
-using testing::Contains;
 using testing::Not;
 
 Strings IsComm(const char* kernel) {
@@ -101,9 +100,9 @@ TEST(DependentLaunch, TheWaitIsNotComputation) {
                              .Kernel("norm", 4, 12, 1008, 7, R"("blocks per SM": 0.1)");
   EXPECT_THAT(Report("steps", {text}, "compute_ns comm_ns"), ElementsAre("10 1000"));
   EXPECT_THAT(Report("gpu", {text}, "compute_ns exposed_comm_ns"), ElementsAre("10 1000"));
-  EXPECT_THAT(Report("critical_path", {text}, "part duration_ns"), Contains("comm 1000"));
+  EXPECT_THAT(Report("critical_path", {text}, "part duration_ns"), testing::Contains("comm 1000"));
   EXPECT_THAT(Report("findings", {text}, "kind"), ElementsAre("exposed_comm"));
-  EXPECT_THAT(Report("kernels", {text}, "name total_ns"), Contains("norm 1008"));
+  EXPECT_THAT(Report("kernels", {text}, "name total_ns"), testing::Contains("norm 1008"));
 }
 
 TEST(Copies, TakeTheirDirectionFromArgumentsAndGroupByRoute) {
@@ -139,9 +138,9 @@ TraceText StalledBy(const char* overhead) {
 TEST(ProfilerOverhead, IsNotTheJobs) {
   const TraceText text = StalledBy("Activity Buffer Request");
   EXPECT_THAT(Report("findings", {text}, "kind"), IsEmpty());
-  EXPECT_THAT(Report("idle", {text}, "cause total_ns"), Contains("profiler 10000"));
-  EXPECT_THAT(DefectKinds(text.Read()), Contains("profiler_overhead"));
-  EXPECT_THAT(DefectKinds(text.Read()), Not(Contains("unknown_categories")));
+  EXPECT_THAT(Report("idle", {text}, "cause total_ns"), testing::Contains("profiler 10000"));
+  EXPECT_THAT(DefectKinds(text.Read()), testing::Contains("profiler_overhead"));
+  EXPECT_THAT(DefectKinds(text.Read()), Not(testing::Contains("unknown_categories")));
 }
 
 TEST(ProfilerOverhead, LoadingCodeIsStillTheJobs) {
@@ -151,7 +150,7 @@ TEST(ProfilerOverhead, LoadingCodeIsStillTheJobs) {
 
 TEST(ProfilerOverhead, ExplainsNothingWhileTheJobMakesCalls) {
   const TraceText text = StalledBy("Buffer Flush").Op("aten::add", 11'000, 5);
-  EXPECT_THAT(Report("idle", {text}, "cause"), Not(Contains("profiler")));
+  EXPECT_THAT(Report("idle", {text}, "cause"), Not(testing::Contains("profiler")));
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ struct Call {
 
 // Two steps in which the device runs `calls` back to back, with `idle` after them. The host takes
 // `host` for each.
-TraceText Job(const std::vector<Call>& calls, double host = 5, double idle = 0) {
+TraceText FusionJob(const std::vector<Call>& calls, double host = 5, double idle = 0) {
   TraceText text;
   double at = 1;
   for (int step = 0; step < 2; ++step) {
@@ -46,30 +46,31 @@ std::vector<Call> NormAndProduct(const char* kernel) {
 }
 
 TEST(UnfusedKernels, NamesThePatternAndKeepsOnePass) {
-  EXPECT_THAT(Report("findings", {Job(NormAndProduct(kEager))}, "kind lost_ns message advice"),
-              ElementsAre(AllOf(HasSubstr("unfused_kernels 2000"), HasSubstr("RMS norm (aten::pow"),
-                                HasSubstr("estimate"), HasSubstr("torch.compile"))));
+  EXPECT_THAT(
+      Report("findings", {FusionJob(NormAndProduct(kEager))}, "kind lost_ns message advice"),
+      ElementsAre(AllOf(HasSubstr("unfused_kernels 2000"), HasSubstr("RMS norm (aten::pow"),
+                        HasSubstr("estimate"), HasSubstr("torch.compile"))));
 }
 
 TEST(UnfusedKernels, AGateIsOneChainAcrossItsSecondProduct) {
-  const TraceText job = Job({{"aten::silu", kEager, 2000},
-                             {"aten::mm", "gemm", 3000},
-                             {"aten::mul", kEager, 3000},
-                             {"aten::mm", "gemm", 2000}});
+  const TraceText job = FusionJob({{"aten::silu", kEager, 2000},
+                                   {"aten::mm", "gemm", 3000},
+                                   {"aten::mul", kEager, 3000},
+                                   {"aten::mm", "gemm", 2000}});
   EXPECT_THAT(Report("findings", {job}, "kind lost_ns message"),
               ElementsAre(AllOf(HasSubstr("unfused_kernels 2000"), HasSubstr("SwiGLU"))));
 }
 
 TEST(UnfusedKernels, KernelsThatAreFusedAlreadyOrWorkOnOtherTensorsAreNone) {
-  EXPECT_THAT(Report("findings", {Job(NormAndProduct("triton_poi_fused_mul_0"))}, "kind"),
+  EXPECT_THAT(Report("findings", {FusionJob(NormAndProduct("triton_poi_fused_mul_0"))}, "kind"),
               IsEmpty());
   EXPECT_THAT(
-      Report("findings", {Job(std::vector<Call>(4, {"aten::copy_", kEager, 2000}))}, "kind"),
+      Report("findings", {FusionJob(std::vector<Call>(4, {"aten::copy_", kEager, 2000}))}, "kind"),
       IsEmpty());
 }
 
 TEST(Budget, AddsUpToTheStepWithEachFinding) {
-  const TraceText job = Job(NormAndProduct(kEager));
+  const TraceText job = FusionJob(NormAndProduct(kEager));
   EXPECT_THAT(Report("budget", {job}, "part mean_ns"),
               ElementsAre("computation 8000", "unfused_kernels 2000", "unexplained 15"));
   EXPECT_THAT(Report("runs", {job}, "step_ns"), ElementsAre("10015"));

@@ -6,13 +6,12 @@ namespace stepscope {
 namespace {
 
 using testing::AllOf;
-using testing::Contains;
 using testing::Not;
 using testing::StartsWith;
 
 // Three steps of 10 ms. Times are microseconds, and `at` is a step's start.
 template <typename Fill>
-TraceText ThreeSteps(Fill fill) {
+TraceText ThreePatternSteps(Fill fill) {
   TraceText text;
   for (int step = 0; step < 3; ++step) {
     const double at = 1000 + 10'000 * step;
@@ -23,7 +22,7 @@ TraceText ThreeSteps(Fill fill) {
 
 // Operators of 1 ms on a CPU, one after another.
 TraceText OnCpu(const Strings& ops) {
-  return ThreeSteps([&](TraceText& text, double at) {
+  return ThreePatternSteps([&](TraceText& text, double at) {
     for (const std::string& op : ops) {
       text.Op(op, at, 1000);
       at += 1000;
@@ -33,7 +32,7 @@ TraceText OnCpu(const Strings& ops) {
 
 // Kernels of 1 ms that keep the GPU busy, without operators.
 TraceText OnGpu(const Strings& kernels) {
-  return ThreeSteps([&](TraceText& text, double at) {
+  return ThreePatternSteps([&](TraceText& text, double at) {
     for (int index = 0; index < 10; ++index)
       text.Kernel(index < std::ssize(kernels) ? kernels[index] : "rest", at + index,
                   at + 1000 * index, 1000);
@@ -79,19 +78,20 @@ TEST(UnfusedAttention, GoesByKernelNamesUnlessAttentionIsFused) {
 }
 
 TEST(UnfusedAttention, SaysWhyTheMathPathRuns) {
-  const TraceText job = ThreeSteps([](TraceText& text, double at) {
+  const TraceText job = ThreePatternSteps([](TraceText& text, double at) {
     text.Op("aten::_scaled_dot_product_attention_math", at, 5000,
             R"("Input Dims": [[8, 64, 32], [8, 64, 32], [8, 64, 32], []])")
         .Op("aten::bmm", at + 10, 1000)
         .Op("aten::_softmax", at + 1010, 2000)
         .Op("aten::bmm", at + 3010, 1000);
   });
-  EXPECT_THAT(Said(job), Contains(AllOf(StartsWith("unfused_attention "), HasSubstr("math path"),
-                                        HasSubstr("four dimensions"))));
+  EXPECT_THAT(Said(job),
+              testing::Contains(AllOf(StartsWith("unfused_attention "), HasSubstr("math path"),
+                                      HasSubstr("four dimensions"))));
 }
 
 // 100 operators in 4 ms, and with `launches`, a short kernel for each.
-void Loop(TraceText& text, double at, bool launches) {
+void PatternLoop(TraceText& text, double at, bool launches) {
   for (int index = 0; index < 100; ++index) {
     const double start = at + 40 * index + 36;
     text.Op("aten::addcdiv_", start, 4);
@@ -100,17 +100,17 @@ void Loop(TraceText& text, double at, bool launches) {
 }
 
 TEST(UnfusedOptimizer, SavesTheOverheadOfALoop) {
-  const TraceText job = ThreeSteps([](TraceText& text, double at) {
-    Loop(text.Range("Optimizer.step#AdamW.step", at + 5000, 4001), at + 5000, false);
+  const TraceText job = ThreePatternSteps([](TraceText& text, double at) {
+    PatternLoop(text.Range("Optimizer.step#AdamW.step", at + 5000, 4001), at + 5000, false);
   });
   EXPECT_NEAR(Saving(job, "unfused_optimizer"), 3200, 30);
-  EXPECT_THAT(Said(job), Contains(AllOf(StartsWith("unfused_optimizer "),
-                                        HasSubstr("torch.optim.AdamW(..., fused=True)"))));
+  EXPECT_THAT(Said(job), testing::Contains(AllOf(StartsWith("unfused_optimizer "),
+                                                 HasSubstr("torch.optim.AdamW(..., fused=True)"))));
 }
 
 TEST(UnfusedOptimizer, LeavesOutTheModelInAClosure) {
-  const TraceText job = ThreeSteps([](TraceText& text, double at) {
-    Loop(text.Range("Optimizer.step#AdamW.step", at, 9000), at, false);
+  const TraceText job = ThreePatternSteps([](TraceText& text, double at) {
+    PatternLoop(text.Range("Optimizer.step#AdamW.step", at, 9000), at, false);
     text.Op("autograd::engine::evaluate_function: MulBackward0", at + 5000, 1000)
         .Op("aten::_foreach_add_", at + 6000, 1000)
         .Op("aten::_fused_adamw_", at + 7000, 1000);
@@ -119,25 +119,26 @@ TEST(UnfusedOptimizer, LeavesOutTheModelInAClosure) {
 }
 
 TEST(UnfusedOptimizer, SharesIdleTimeWithLaunchBound) {
-  const TraceText job = ThreeSteps([](TraceText& text, double at) {
+  const TraceText job = ThreePatternSteps([](TraceText& text, double at) {
     for (int index = 0; index < 100; ++index)
       text.Kernel("small", at + 60 * index, at + 60 * index + 1, 10);
-    Loop(text.Range("Optimizer.step#SGD.step", at + 5990, 4001), at + 5990, true);
+    PatternLoop(text.Range("Optimizer.step#SGD.step", at + 5990, 4001), at + 5990, true);
   });
   EXPECT_NEAR(Saving(job, "unfused_optimizer"), 3200, 100);
   EXPECT_NEAR(Saving(job, "launch_bound"), 9000 - 3200, 200);
 }
 
 TEST(GraphBreaks, AreRegionsInsideOthers) {
-  const TraceText job = ThreeSteps([](TraceText& text, double at) {
+  const TraceText job = ThreePatternSteps([](TraceText& text, double at) {
     for (const double layer : {at, at + 4000})
       text.Op("Torch-Compiled Region: 1/0", layer, 3000)
           .Op("aten::item", layer + 1000, 10)
           .Op("TorchDynamo Cache Lookup", layer + 1100, 10)
           .Op("Torch-Compiled Region: 2/0", layer + 1200, 1000);
   });
-  EXPECT_THAT(Said(job), Contains(AllOf(StartsWith("graph_breaks "),
-                                        HasSubstr("2 times per step, above all at aten::item."))));
+  EXPECT_THAT(Said(job),
+              testing::Contains(AllOf(StartsWith("graph_breaks "),
+                                      HasSubstr("2 times per step, above all at aten::item."))));
 }
 
 TEST(GraphBreaks, AreDifferentRegionsAroundEagerCodeButNotRepeatedLayers) {
@@ -145,8 +146,8 @@ TEST(GraphBreaks, AreDifferentRegionsAroundEagerCodeButNotRepeatedLayers) {
     const auto region = [](int frame) { return fmt::format("Torch-Compiled Region: {}/0", frame); };
     return Said(OnCpu({region(0), "aten::mm", region(second), "aten::mm", region(third)}));
   };
-  EXPECT_THAT(with_frames(1, 2), Contains(StartsWith("graph_breaks ")));
-  EXPECT_THAT(with_frames(0, 1), Not(Contains(StartsWith("graph_breaks "))));
+  EXPECT_THAT(with_frames(1, 2), testing::Contains(StartsWith("graph_breaks ")));
+  EXPECT_THAT(with_frames(0, 1), Not(testing::Contains(StartsWith("graph_breaks "))));
 }
 
 }  // namespace

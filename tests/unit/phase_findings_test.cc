@@ -10,10 +10,10 @@ namespace {
 using testing::AllOf;
 using testing::Not;
 
-constexpr std::string_view kBackward = "autograd::engine::evaluate_function: MmBackward0";
+constexpr std::string_view kBackwardOp = "autograd::engine::evaluate_function: MmBackward0";
 
 // Steps back to back. `fill` adds one's events from `at` and returns its length in microseconds.
-TraceText Loop(int steps, const std::function<double(TraceText&, int, double)>& fill) {
+TraceText PhasedLoop(int steps, const std::function<double(TraceText&, int, double)>& fill) {
   TraceText text;
   double at = 1;
   for (int step = 0; step < steps; ++step) {
@@ -25,12 +25,12 @@ TraceText Loop(int steps, const std::function<double(TraceText&, int, double)>& 
 }
 
 double Train(TraceText& text, double at) {
-  text.Op("aten::mm", at, 4000).Op(kBackward, at + 4000, 6000);
+  text.Op("aten::mm", at, 4000).Op(kBackwardOp, at + 4000, 6000);
   return 10'000;
 }
 
 TEST(PeriodicWork, NamesThePeriodAndTheFunction) {
-  const TraceText job = Loop(18, [](TraceText& text, int step, double at) {
+  const TraceText job = PhasedLoop(18, [](TraceText& text, int step, double at) {
     if (step % 6 != 5) return Train(text, at);
     text.Span("python_function", "job.py(9): save_state", at + Train(text, at), 30'000);
     return 40'000.0;
@@ -42,7 +42,7 @@ TEST(PeriodicWork, NamesThePeriodAndTheFunction) {
 }
 
 TEST(PeriodicWork, KnowsEvaluationByItsForwardPasses) {
-  const TraceText job = Loop(12, [](TraceText& text, int step, double at) {
+  const TraceText job = PhasedLoop(12, [](TraceText& text, int step, double at) {
     double length = Train(text, at);
     for (int batch = 0; step % 4 == 3 && batch < 5; ++batch, length += 4000)
       text.Op("aten::mm", at + length, 4000);
@@ -53,14 +53,14 @@ TEST(PeriodicWork, KnowsEvaluationByItsForwardPasses) {
 }
 
 TEST(PeriodicWork, SlowStepsAtNoFixedIntervalAreNone) {
-  const TraceText job = Loop(20, [](TraceText& text, int step, double at) {
+  const TraceText job = PhasedLoop(20, [](TraceText& text, int step, double at) {
     return Train(text, at) + (step == 3 || step == 7 || step == 16 ? 20'000 : 0);
   });
   EXPECT_THAT(Report("findings", {job}, "kind"), ElementsAre("slow_step"));
 }
 
 TEST(Drift, NamesTheOperatorThatGrows) {
-  const TraceText job = Loop(12, [](TraceText& text, int step, double at) {
+  const TraceText job = PhasedLoop(12, [](TraceText& text, int step, double at) {
     text.Op("aten::cat", at + Train(text, at), 1 + 1000 * step);
     return 10'001.0 + 1000 * step;
   });
@@ -69,16 +69,16 @@ TEST(Drift, NamesTheOperatorThatGrows) {
 }
 
 TEST(Drift, AStepTimeThatTriplesAndStaysIsOne) {
-  const TraceText job = Loop(16, [](TraceText& text, int step, double at) {
+  const TraceText job = PhasedLoop(16, [](TraceText& text, int step, double at) {
     return Train(text, at) + (step >= 11 ? 20'000 : 0);
   });
   EXPECT_THAT(Report("findings", {job}, "kind lost_ns"), ElementsAre("drift 6250"));
 }
 
 TEST(Drift, AHostThatSlowsEverythingALittleIsNone) {
-  const TraceText job = Loop(12, [](TraceText& text, int step, double at) {
+  const TraceText job = PhasedLoop(12, [](TraceText& text, int step, double at) {
     const double slower = 1 + 0.05 * step;
-    text.Op("aten::mm", at, 4000 * slower).Op(kBackward, at + 4000 * slower, 6000 * slower);
+    text.Op("aten::mm", at, 4000 * slower).Op(kBackwardOp, at + 4000 * slower, 6000 * slower);
     return 10'000 * slower;
   });
   EXPECT_THAT(Report("findings", {job}, "kind"), IsEmpty());
@@ -86,7 +86,7 @@ TEST(Drift, AHostThatSlowsEverythingALittleIsNone) {
 
 TEST(Drift, RunningTheWholeSequenceAgainIsToldToUseACache) {
   const auto generating = [](bool has_cache) {
-    return Loop(8, [=](TraceText& text, int step, double at) {
+    return PhasedLoop(8, [=](TraceText& text, int step, double at) {
       text.Op(
           "aten::linear", at, 5000,
           fmt::format(R"("Input Dims": [[1, {}, 64], [32, 64]], "Input type": ["float", "float"])",
@@ -114,7 +114,7 @@ TEST(Startup, IsNamedAndKeptOutOfOtherFindings) {
 
 TEST(Advice, AboutGradientsIsOnlyForJobsThatHaveThem) {
   const auto advice = [](std::string_view second_op) {
-    const TraceText job = Loop(3, [=](TraceText& text, int, double at) {
+    const TraceText job = PhasedLoop(3, [=](TraceText& text, int, double at) {
       text.Op("aten::mm", at, 1000)
           .Op(second_op, at + 1000, 1000)
           .Range("gloo:all_reduce", at + 2000, 3000, "", 2);
@@ -123,7 +123,7 @@ TEST(Advice, AboutGradientsIsOnlyForJobsThatHaveThem) {
     return Report("findings", {job}, "advice").at(0);
   };
   EXPECT_THAT(advice("aten::relu"), Not(HasSubstr("gradients")));
-  EXPECT_THAT(advice(kBackward), AllOf(HasSubstr("gradients"), Not(HasSubstr("bucket_cap_mb"))));
+  EXPECT_THAT(advice(kBackwardOp), AllOf(HasSubstr("gradients"), Not(HasSubstr("bucket_cap_mb"))));
   EXPECT_THAT(advice("torch::distributed::reducer::mul_out"), HasSubstr("bucket_cap_mb"));
 }
 

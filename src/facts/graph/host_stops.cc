@@ -22,7 +22,7 @@ constexpr Nanos kSlowLaunch = 30 * kMicrosecond;
 constexpr std::size_t kFullQueue = 256;
 constexpr std::size_t kFewestPolls = 3;
 // A shorter gap may be the Python between two operators, in which a collective ends by chance.
-constexpr Nanos kShortestWait = 100 * kMicrosecond;
+constexpr Nanos kShortestHostWait = 100 * kMicrosecond;
 
 class StopFinder {
  public:
@@ -142,7 +142,7 @@ class StopFinder {
   // gone on. So this finds the longest pause in `range` that ends shortly before the range does.
   [[nodiscard]] std::optional<Interval> PauseBeforeEnd(TrackId thread, Interval range) const {
     constexpr Nanos kLatest = 10 * kMillisecond;
-    constexpr Nanos kShortest = 5 * kShortestWait;
+    constexpr Nanos kShortest = 5 * kShortestHostWait;
     std::optional<Interval> longest;
     Nanos previous = range.start;
     for (const EventId call :
@@ -171,7 +171,7 @@ class StopFinder {
 
     const std::optional<Nanos> since = QuietSince(span.end);
     std::optional<Interval> wait;
-    if (since && (is_own || *since <= asked || span.end - *since >= kShortestWait))
+    if (since && (is_own || *since <= asked || span.end - *since >= kShortestHostWait))
       wait = {std::max(*since, issued), span.end};
     if (!is_own) {
       const std::optional<Interval> earlier_wait = PauseBeforeEnd(thread, {issued, span.end});

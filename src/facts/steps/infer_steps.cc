@@ -51,7 +51,7 @@ std::map<std::pair<std::string, TrackId>, Marks> Candidates(const Trace& trace, 
   return groups;
 }
 
-double Coverage(const Trace& trace, const Marks& marks) {
+double ShareCovered(const Trace& trace, const Marks& marks) {
   std::int64_t calls = 0;
   const Track& track = trace.TrackOf(marks[0]);
   for (const EventId mark : marks)
@@ -159,7 +159,7 @@ FoundSteps ByMarker(const Trace& trace, std::string_view marker) {
                     "lists the names.",
                     trace.info.file, marker));
   }
-  return {Coverage(trace, marks) >= kWrapsMostCalls
+  return {ShareCovered(trace, marks) >= kWrapsMostCalls
               ? Extents(trace, marks)
               : Periods(trace, marks, StepSource::kAnnotation),
           std::string(marker)};
@@ -175,7 +175,7 @@ FoundSteps ByRepeatingAnnotation(const Trace& trace) {
   double most_calls = 0;
   for (const auto& [key, marks] : groups) {
     if (marks.size() < 2) continue;
-    const double coverage = Coverage(trace, marks);
+    const double coverage = ShareCovered(trace, marks);
     const double calls = coverage * static_cast<double>(trace.tracks[key.second].calls.size());
     if (coverage < kWrapsMostCalls || calls <= most_calls) continue;
     most_calls = calls;

@@ -7,10 +7,8 @@
 namespace stepscope {
 namespace {
 
-using enum ServingPass;
-
 bool IsDraft(const Iteration& pass) {
-  return pass.batch.pass == kDraft || pass.batch.pass == kDraftExtend;
+  return pass.batch.pass == ServingPass::kDraft || pass.batch.pass == ServingPass::kDraftExtend;
 }
 
 void Absorb(Iteration& iteration, const Iteration& part) {
@@ -55,19 +53,21 @@ void NameDrafts(std::vector<Iteration>& passes) {
     return std::ranges::any_of(passes,
                                [&](const Iteration& pass) { return pass.batch.pass == wanted; });
   };
-  if (has(kDraft) || !has(kVerify)) return;
+  if (has(ServingPass::kDraft) || !has(ServingPass::kVerify)) return;
   for (std::size_t index = passes.size() - 1; index-- > 0;) {
     ServingMark& batch = passes[index].batch;
     const ServingMark& next = passes[index + 1].batch;
-    if (batch.pass == kDecode && (next.pass == kVerify || next.pass == kDraft)) batch.pass = kDraft;
+    if (batch.pass == ServingPass::kDecode &&
+        (next.pass == ServingPass::kVerify || next.pass == ServingPass::kDraft))
+      batch.pass = ServingPass::kDraft;
   }
-  if (!has(kDraft) && !has(kDraftExtend)) return;
+  if (!has(ServingPass::kDraft) && !has(ServingPass::kDraftExtend)) return;
   for (std::size_t index = 1; index < passes.size(); ++index) {
     const ServingMark& before = passes[index - 1].batch;
     ServingMark& batch = passes[index].batch;
-    if (before.pass == kPrefill && batch.pass == kPrefill && before.requests == batch.requests &&
-        before.tokens == batch.tokens)
-      batch.pass = kDraftExtend;
+    if (before.pass == ServingPass::kPrefill && batch.pass == ServingPass::kPrefill &&
+        before.requests == batch.requests && before.tokens == batch.tokens)
+      batch.pass = ServingPass::kDraftExtend;
   }
 }
 
@@ -82,16 +82,17 @@ std::vector<Iteration> FindIterations(const Trace& trace) {
   const auto join_previous = [&](const Iteration& part) {
     if (!iterations.empty()) Absorb(iterations.back(), part);
   };
-  ServingPass previous = kOther;
+  ServingPass previous = ServingPass::kOther;
   for (const Iteration& pass : passes) {
     if (!IsDraft(pass)) {
-      if (drafts && pass.batch.pass != kVerify) join_previous(*drafts);
+      if (drafts && pass.batch.pass != ServingPass::kVerify) join_previous(*drafts);
       iterations.push_back(pass);
-      if (drafts && pass.batch.pass == kVerify) join_previous(*drafts);
+      if (drafts && pass.batch.pass == ServingPass::kVerify) join_previous(*drafts);
       drafts.reset();
     } else if (drafts) {
       Absorb(*drafts, pass);
-    } else if (pass.batch.pass == kDraftExtend || previous == kPrefill || previous == kMixed) {
+    } else if (pass.batch.pass == ServingPass::kDraftExtend || previous == ServingPass::kPrefill ||
+               previous == ServingPass::kMixed) {
       join_previous(pass);
     } else {
       drafts = pass;

@@ -8,8 +8,6 @@
 namespace stepscope {
 namespace {
 
-using enum Cue;
-
 constexpr std::size_t kMostProductsOfLayer = 16;
 
 struct Loop {
@@ -24,11 +22,11 @@ struct Loop {
 
 Phase PhaseOf(Calls calls, const Loop& loop) {
   const Cues cues = loop.cues;
-  if (cues.Has(kBackward)) return Phase::kTrain;
+  if (cues.Has(Cue::kBackward)) return Phase::kTrain;
   // The timestep's sinusoidal embedding. Rotary positions take no exponential.
-  const bool embeds_time = cues.Has(kSine) && cues.Has(kExponential) && loop.products > 0;
-  return embeds_time &&
-                 (cues.Has(kGroupNorm) || CuesIn(calls.first(loop.turns[0].first)).Has(kNoise))
+  const bool embeds_time = cues.Has(Cue::kSine) && cues.Has(Cue::kExponential) && loop.products > 0;
+  return embeds_time && (cues.Has(Cue::kGroupNorm) ||
+                         CuesIn(calls.first(loop.turns[0].first)).Has(Cue::kNoise))
              ? Phase::kDenoise
              : Phase::kUnknown;
 }
@@ -39,12 +37,13 @@ std::size_t WorkOutside(Calls calls, const WorkCount& work, const Loop& loop) {
 
 bool MayBeLayer(const Loop& loop) {
   const Cues cues = loop.cues;
-  if (cues.Has(kDeviceSync) || cues.Has(kEmbedding) || loop.products > kMostProductsOfLayer)
+  if (cues.Has(Cue::kDeviceSync) || cues.Has(Cue::kEmbedding) ||
+      loop.products > kMostProductsOfLayer)
     return false;
-  if (loop.products == 0) return cues.Has(kGraphLaunch) && loop.example.size() > 1;
-  if (cues.Has(kPooling) && loop.products > 2) return false;
-  return cues.Has(kAttention) || cues.Has(kNorm) || cues.Has(kAddition) ||
-         (cues.Has(kActivation) && loop.products == 1);
+  if (loop.products == 0) return cues.Has(Cue::kGraphLaunch) && loop.example.size() > 1;
+  if (cues.Has(Cue::kPooling) && loop.products > 2) return false;
+  return cues.Has(Cue::kAttention) || cues.Has(Cue::kNorm) || cues.Has(Cue::kAddition) ||
+         (cues.Has(Cue::kActivation) && loop.products == 1);
 }
 
 // Whether nine in ten turns have one set of shapes and kernels, unlike a sweep over sizes.
@@ -69,8 +68,8 @@ bool LooksLikeBenchmark(Calls calls, const WorkCount& work, const Loop& loop,
   const std::vector<Turn>& turns = loop.turns;
   const std::size_t turn_work = work.In(period.regular[0], period.regular[0] + period.length);
   const bool is_deep = loop.products > kMostProductsOfLayer;
-  if (loop.cues.Has(kInModel) || MayBeLayer(loop)) return false;
-  if (is_deep && loop.cues.Has(kEmbedding)) return true;
+  if (loop.cues.Has(Cue::kInModel) || MayBeLayer(loop)) return false;
+  if (is_deep && loop.cues.Has(Cue::kEmbedding)) return true;
   if (!is_deep && period.length < kFew && turns.size() < kFew) return false;
   // Layers lie between a model's stem and its head.
   if (WorkOutside(calls, work, loop) > 0 || std::ranges::any_of(turns, [&](Turn turn) {
@@ -78,7 +77,8 @@ bool LooksLikeBenchmark(Calls calls, const WorkCount& work, const Loop& loop,
       }))
     return false;
   if ((calls.size() - turns.back().end) * 10 > calls.size() + 10 * kFew) return false;
-  if (turn_work > 0) return is_deep || loop.cues.Has(kEmbedding) || KeepsItsShapes(calls, loop);
+  if (turn_work > 0)
+    return is_deep || loop.cues.Has(Cue::kEmbedding) || KeepsItsShapes(calls, loop);
   // A loop over a tensor's elements or a model's parameters is one piece of work.
   std::vector<Nanos> lengths;
   lengths.reserve(period.regular.size());
@@ -99,15 +99,16 @@ std::optional<Loop> Judge(Calls calls, std::span<const std::uint32_t> symbols,
   for (const OuterCall& call : loop.example) {
     loop.cues.Add(call.cues);
     loop.products += call.products;
-    goes_forward = goes_forward || (call.IsModelWork() && !call.cues.Has(kBackward));
+    goes_forward = goes_forward || (call.IsModelWork() && !call.cues.Has(Cue::kBackward));
   }
-  if (loop.cues.Has(kBackward) && !goes_forward) return std::nullopt;
+  if (loop.cues.Has(Cue::kBackward) && !goes_forward) return std::nullopt;
   loop.phase = PhaseOf(calls, loop);
   // A model that is a plain function may call one small module for each chunk or time step.
-  const bool calls_model = loop.cues.Has(kEntersModel) && (loop.products > kMostProductsOfLayer ||
-                                                           WorkOutside(calls, work, loop) == 0);
-  loop.is_certain =
-      loop.phase != Phase::kUnknown || calls_model || (loop.cues.Has(kDataLoading) && goes_forward);
+  const bool calls_model =
+      loop.cues.Has(Cue::kEntersModel) &&
+      (loop.products > kMostProductsOfLayer || WorkOutside(calls, work, loop) == 0);
+  loop.is_certain = loop.phase != Phase::kUnknown || calls_model ||
+                    (loop.cues.Has(Cue::kDataLoading) && goes_forward);
   if (!loop.is_certain && !LooksLikeBenchmark(calls, work, loop, period)) return std::nullopt;
   return loop;
 }
@@ -123,11 +124,11 @@ std::optional<Loop> FindLoop(Calls calls, const WorkCount& work, std::uint32_t O
     if (!inner) continue;
     const auto replaces = [&](const Loop& outer) {
       if (inner->turns.size() <= outer.turns.size()) return false;
-      if (outer.cues.Has(kDataLoading) && !inner->cues.Has(kDataLoading)) return false;
+      if (outer.cues.Has(Cue::kDataLoading) && !inner->cues.Has(Cue::kDataLoading)) return false;
       if (outer.phase == Phase::kTrain && !inner->is_even) return false;
       if (outer.phase != Phase::kUnknown) return inner->phase == outer.phase;
       return inner->is_certain ||
-             (!outer.is_certain && inner->is_even && !outer.cues.Has(kDeviceSync));
+             (!outer.is_certain && inner->is_even && !outer.cues.Has(Cue::kDeviceSync));
     };
     if (!found || replaces(*found)) found = std::move(inner);
   }

@@ -18,7 +18,7 @@ constexpr Nanos kLongestStall = 250 * kMillisecond;
 
 bool IsIdle(const Iteration& iteration) { return iteration.batch.pass == ServingPass::kIdle; }
 
-Phase PhaseOf(ServingPass pass) {
+Phase PhaseOfPass(ServingPass pass) {
   if (pass == ServingPass::kPrefill) return Phase::kPrefill;
   if (pass == ServingPass::kMixed) return Phase::kMixed;
   return pass == ServingPass::kDecode || pass == ServingPass::kVerify ? Phase::kDecode
@@ -26,12 +26,12 @@ Phase PhaseOf(ServingPass pass) {
 }
 
 bool Decodes(const Iteration& iteration) {
-  const Phase phase = PhaseOf(iteration.batch.pass);
+  const Phase phase = PhaseOfPass(iteration.batch.pass);
   return phase == Phase::kDecode || phase == Phase::kMixed;
 }
 
 void Describe(const Iteration& iteration, Step& step) {
-  step.phase = PhaseOf(iteration.batch.pass);
+  step.phase = PhaseOfPass(iteration.batch.pass);
   step.requests = iteration.batch.requests;
   step.tokens = iteration.batch.tokens;
 }

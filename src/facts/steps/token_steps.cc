@@ -14,8 +14,6 @@
 namespace stepscope {
 namespace {
 
-using enum Cue;
-
 // Calls [first, tail) are the model's, and [tail, end) all others before the next pass.
 struct Pass {
   [[nodiscard]] Calls Body(Calls calls) const { return calls.subspan(first, tail - first); }
@@ -34,8 +32,8 @@ std::vector<Pass> FindPasses(Calls calls) {
   std::optional<std::size_t> entry;  // Into the model, since the last of its work.
   for (std::size_t at = 0; at < calls.size(); ++at) {
     const Cues cues = calls[at].cues;
-    if (cues.Has(kEntersModel)) entry = at;
-    if (cues.Has(kEmbedding) && has_chosen) {
+    if (cues.Has(Cue::kEntersModel)) entry = at;
+    if (cues.Has(Cue::kEmbedding) && has_chosen) {
       const std::size_t first = entry.value_or(at);
       if (!passes.empty()) passes.back().end = first;
       passes.push_back({.first = first, .tail = at + 1, .end = calls.size()});
@@ -45,8 +43,8 @@ std::vector<Pass> FindPasses(Calls calls) {
       passes.back().tail = at + 1;
       has_chosen = false;
     }
-    if (calls[at].IsModelWork() || cues.Has(kChoice)) entry.reset();
-    has_chosen = has_chosen || cues.Has(kChoice);
+    if (calls[at].IsModelWork() || cues.Has(Cue::kChoice)) entry.reset();
+    has_chosen = has_chosen || cues.Has(Cue::kChoice);
   }
   return passes;
 }
@@ -58,10 +56,10 @@ void ReadSizes(const Trace& trace, Calls calls, std::span<Pass> passes) {
     double most = 0;
     for (const OuterCall& call : pass.Body(calls)) {
       if (call.products > 0) break;
-      if (!call.cues.Has(kEmbedding)) continue;
+      if (!call.cues.Has(Cue::kEmbedding)) continue;
       const auto [entry, is_new] = indices.try_emplace(trace.form[call.event]);
       if (const Form& form = trace.FormOf(call.event);
-          is_new && CuesOf(trace, form).Has(kEmbedding)) {
+          is_new && CuesOf(trace, form).Has(Cue::kEmbedding)) {
         if (const std::vector<Input> inputs = InputsOf(trace, form); inputs.size() > 1)
           entry->second = inputs[1];
       }
@@ -84,13 +82,13 @@ bool TellPhasesByShapes(Calls calls, std::span<Pass> passes) {
     const bool follows = last != nullptr && last->dims[0] == pass.dims[0];
     const bool grows = follows && length == last->dims[1] + 1;
     const bool slides = follows && length == last->dims[1] && last->phase == Phase::kDecode &&
-                        CuesIn(last->Tail(calls)).Has(kConcatenation);
+                        CuesIn(last->Tail(calls)).Has(Cue::kConcatenation);
     pass.phase = length == 1 || grows || slides ? Phase::kDecode : Phase::kPrefill;
     last = &pass;
   }
   // A recommender looks up one item per row as well.
   return std::ranges::count(passes, Phase::kPrefill, &Pass::phase) > 0 ||
-         CuesIn(passes[0].Body(calls)).Has(kAttention);
+         CuesIn(passes[0].Body(calls)).Has(Cue::kAttention);
 }
 
 // A request's first pass fills the cache with other operators, or follows more set-up, or is
@@ -128,17 +126,18 @@ bool TellPhasesByCalls(Calls calls, std::span<Pass> passes) {
     if (passes[i].phase == Phase::kPrefill) continue;
     if (tails[i] == usual_tail) after_decode.Add(CuesIn(passes[i].Tail(calls)));
     builds_cache = builds_cache || (are_alike && bodies[0] != usual->first &&
-                                    CuesIn(passes[i].Body(calls)).Has(kConcatenation));
+                                    CuesIn(passes[i].Body(calls)).Has(Cue::kConcatenation));
   }
   // A classifier also looks tokens up and picks the best, but does not feed its choice back.
-  return !after_decode.Has(kDataLoading) &&
-         (after_decode.Has(kSampling) || after_decode.Has(kConcatenation) || builds_cache);
+  return !after_decode.Has(Cue::kDataLoading) &&
+         (after_decode.Has(Cue::kSampling) || after_decode.Has(Cue::kConcatenation) ||
+          builds_cache);
 }
 
 // A request's last pass ends where it stops following the pass before it.
 std::size_t EndOfRequest(Calls calls, const Pass& pass, const Pass* before) {
   std::size_t end = pass.tail;
-  while (end < pass.end && !calls[end - 1].cues.Has(kChoice)) ++end;
+  while (end < pass.end && !calls[end - 1].cues.Has(Cue::kChoice)) ++end;
   if (before == nullptr) return end;
   const Nanos longest_pause = calls[pass.tail - 1].span.end - calls[pass.first].span.start;
   for (std::size_t like = before->tail + (end - pass.tail);
@@ -153,7 +152,7 @@ std::size_t EndOfRequest(Calls calls, const Pass& pass, const Pass* before) {
 
 std::vector<Step> TokenSteps(const Trace& trace, Calls calls) {
   std::vector<Pass> passes = FindPasses(calls);
-  if (passes.size() < 3 || CuesIn(calls.subspan(passes[0].first)).Has(kBackward)) return {};
+  if (passes.size() < 3 || CuesIn(calls.subspan(passes[0].first)).Has(Cue::kBackward)) return {};
   ReadSizes(trace, calls, passes);
   const bool has_shapes =
       std::ranges::all_of(passes, [](const Pass& pass) { return pass.dims.size() == 2; });
@@ -163,7 +162,7 @@ std::vector<Step> TokenSteps(const Trace& trace, Calls calls) {
 
   std::vector<Step> steps;
   const Calls before = calls.first(passes[0].first);
-  const bool joined_late = passes[0].phase == Phase::kDecode && CuesIn(before).Has(kChoice) &&
+  const bool joined_late = passes[0].phase == Phase::kDecode && CuesIn(before).Has(Cue::kChoice) &&
                            std::ranges::any_of(before, &OuterCall::products);
   if (joined_late) AddStep(trace, calls, 0, before.size(), false, steps).is_cut = true;
   for (std::size_t i = 0; i < passes.size(); ++i) {
@@ -174,7 +173,7 @@ std::vector<Step> TokenSteps(const Trace& trace, Calls calls) {
         goes_on ? pass.end : EndOfRequest(calls, pass, i > 0 && is_decode ? &pass - 1 : nullptr);
     Step& step = AddStep(trace, calls, pass.first, end, is_decode, steps);
     step.phase = pass.phase;
-    step.is_cut = !CuesIn(calls.subspan(pass.tail - 1, end - pass.tail + 1)).Has(kChoice);
+    step.is_cut = !CuesIn(calls.subspan(pass.tail - 1, end - pass.tail + 1)).Has(Cue::kChoice);
     if (pass.dims.size() == 1) step.tokens = pass.dims[0];
     if (pass.dims.size() == 2) {
       step.requests = pass.dims[0];

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "read/dialect/kernel_name.h"
+#include "read/dialect/letters.h"
 #include "read/dialect/operators.h"
 
 namespace stepscope {
@@ -17,12 +18,9 @@ using enum Category;
 
 constexpr std::string_view kAten = "aten::";
 
-constexpr bool IsUpper(char c) { return c >= 'A' && c <= 'Z'; }
-constexpr bool IsLower(char c) { return c >= 'a' && c <= 'z'; }
-
 // "cudnn::RMSNorm2d" gives " cudnn rms norm d ". Rules can then ask for whole words however a
 // library spells them, and "convert" is no convolution.
-std::string WordsOf(std::string_view name) {
+std::string SpacedWords(std::string_view name) {
   constexpr std::size_t kLongest = 1024;
   name = name.substr(0, kLongest);
   std::string words = " ";
@@ -101,7 +99,7 @@ constexpr auto kRules = std::to_array<Rule>({
      "tensor op|op tensor|axpy|distribution|arange"},
 });
 
-bool HasAny(std::string_view words, std::string_view phrases) {
+bool HasAnyPhrase(std::string_view words, std::string_view phrases) {
   std::string wanted;
   return std::ranges::any_of(Split(phrases, '|'), [&](std::string_view phrase) {
     wanted.assign(" ").append(phrase).append(" ");
@@ -113,7 +111,7 @@ bool HasAny(std::string_view words, std::string_view phrases) {
 
 Category CategoryOfWords(std::string_view words) {
   const auto rule = std::ranges::find_if(
-      kRules, [&](const Rule& candidate) { return HasAny(words, candidate.phrases); });
+      kRules, [&](const Rule& candidate) { return HasAnyPhrase(words, candidate.phrases); });
   return rule == kRules.end() ? kOther : rule->category;
 }
 
@@ -125,13 +123,14 @@ bool IsFromInductor(std::string_view name) {
 // The prefix says what sort of loop it is. The operators after it only say where the loop came
 // from: "triton_poi_fused_convolution_0" adds a bias.
 Category CategoryOfInductorKernel(std::string_view name) {
-  const std::string words = WordsOf(name);
+  const std::string words = SpacedWords(name);
   if (name.starts_with("triton_tem_")) {
-    if (HasAny(words, "attention|flex")) return kAttention;
-    return HasAny(words, "convolution") ? kConvolution : kMatmul;
+    if (HasAnyPhrase(words, "attention|flex")) return kAttention;
+    return HasAnyPhrase(words, "convolution") ? kConvolution : kMatmul;
   }
   if (StartsWithAny(name, {"triton_red_", "triton_per_"})) {
-    const bool normalizes = HasAny(words, "*softmax|rsqrt|layer norm|batch norm|group norm|rms*");
+    const bool normalizes =
+        HasAnyPhrase(words, "*softmax|rsqrt|layer norm|batch norm|group norm|rms*");
     return normalizes ? kNormalization : kReduction;
   }
   const bool only_moves = std::ranges::all_of(Split(Trim(words), ' '), [](std::string_view word) {
@@ -139,7 +138,7 @@ Category CategoryOfInductorKernel(std::string_view name) {
         word, {"triton", "poi", "fused", "d", "de", "to", "copy", "clone", "cat", "stack", "view",
                "unsafe", "permute", "transpose", "t", "slice", "expand"});
   });
-  return only_moves && HasAny(words, "copy|clone|cat|stack") ? kCopy : kElementwise;
+  return only_moves && HasAnyPhrase(words, "copy|clone|cat|stack") ? kCopy : kElementwise;
 }
 
 // Those whose words would mislead, or say nothing. `op` has no namespace.
@@ -151,7 +150,7 @@ Category CategoryOfAten(std::string_view op) {
   if (IsAnyOf(op, {"transpose", "transpose_", "permute", "is_nonzero"})) return kOther;  // No work.
   if (op.starts_with("_foreach_") && !ContainsAny(op, {"copy", "norm", "_max"}))
     return kElementwise;
-  const Category category = CategoryOfWords(WordsOf(op));
+  const Category category = CategoryOfWords(SpacedWords(op));
   return category == kOther && OperationOf(std::string(kAten).append(op)) != Operation::kUnknown
              ? kElementwise
              : category;
@@ -176,14 +175,15 @@ Category CategoryOfOperator(std::string_view name) {
   if (name.starts_with("autograd::") || (Contains(name, "Backward") && IsDigit(name.back())))
     return kOther;
   constexpr std::string_view kCppNode = "torch::autograd::CppNode";
-  return CategoryOfWords(WordsOf(name.substr(name.starts_with(kCppNode) ? kCppNode.size() : 0)));
+  return CategoryOfWords(
+      SpacedWords(name.substr(name.starts_with(kCppNode) ? kCppNode.size() : 0)));
 }
 
 Category CategoryOfKernel(std::string_view name) {
   if (IsFromInductor(name)) return CategoryOfInductorKernel(name);
   // Tensile's names list hundreds of settings, whose letters spell anything.
   if (Contains(name, "Cijk_")) return kMatmul;
-  return CategoryOfWords(WordsOf(TellingKernelName(name)));
+  return CategoryOfWords(SpacedWords(TellingKernelName(name)));
 }
 
 bool IsPrimitiveOperator(std::string_view name) { return name.starts_with(kAten); }

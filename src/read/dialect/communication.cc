@@ -5,12 +5,10 @@
 #include <vector>
 
 #include "base/text.h"
+#include "read/dialect/letters.h"
 
 namespace stepscope {
 namespace {
-
-constexpr bool IsLower(char c) { return c >= 'a' && c <= 'z'; }
-constexpr bool IsUpper(char c) { return c >= 'A' && c <= 'Z'; }
 
 // Both "ep::dispatch_v2" and "EPDispatchV2" are ep, dispatch and v.
 std::vector<std::string> WordsOf(std::string_view name) {

@@ -30,14 +30,14 @@ std::string_view TellingArgument(std::string_view arguments) {
   return telling;
 }
 
-struct Signature {
+struct KernelSignature {
   std::string name;            // With its namespaces.
   std::string_view arguments;  // Between the template's angle brackets.
 };
 
-Signature ParseSignature(std::string_view text) {
+KernelSignature ParseSignature(std::string_view text) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  Signature signature;
+  KernelSignature signature;
   std::size_t opened = 0;
   int depth = 0;
   int parentheses = 0;
@@ -74,7 +74,7 @@ bool IsWrapper(std::string_view qualified) {
 
 // The first argument that is a class. What follows it stands in for its own arguments, which in a
 // name that could not be demangled are not nested.
-Signature Wrapped(std::string_view arguments) {
+KernelSignature Wrapped(std::string_view arguments) {
   while (!arguments.empty()) {
     const std::size_t end = std::min(arguments.find_first_of("<,"), arguments.size());
     const std::string_view name = Trim(arguments.substr(0, end));
@@ -100,12 +100,12 @@ std::optional<Gist> GistOf(std::string_view recorded) {
   // A SYCL kernel is named after its functor's type, and so has no parameters.
   if (!demangled && !text.ends_with(')') && !StartsWithAny(text, {"void ", "at::native::"}))
     return std::nullopt;
-  Signature signature = ParseSignature(text);
+  KernelSignature signature = ParseSignature(text);
   if (signature.name.empty() || ContainsAny(signature.name, {" ", ".", "#"})) return std::nullopt;
 
   int wrappers = 0;
   for (; wrappers < kMostWrappers && IsWrapper(signature.name); ++wrappers) {
-    Signature inner = Wrapped(signature.arguments);
+    KernelSignature inner = Wrapped(signature.arguments);
     if (inner.name.empty()) break;
     signature = std::move(inner);
   }

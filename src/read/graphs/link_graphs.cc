@@ -79,8 +79,8 @@ class Grafter {
   std::map<std::tuple<const Captures*, std::uint32_t, TrackId, bool>, FormId> forms_;
 };
 
-Tally Link(Trace& trace, const Replays& replays, const Captures& own,
-           std::span<const Captures* const> others) {
+Tally LinkReplays(Trace& trace, const Replays& replays, const Captures& own,
+                  std::span<const Captures* const> others) {
   const auto verdicts = ChooseGraphs(trace, replays, own, others);
   std::vector<std::size_t> order(replays.all.size());
   std::iota(order.begin(), order.end(), 0);
@@ -180,7 +180,8 @@ void LinkGraphs(Trace& trace, std::span<const Captures* const> others) {
          fmt::format("The trace holds the capture of {}. Launches during a capture run nothing.",
                      Counted(std::ssize(own.graphs), "graph")));
   if (const Replays replays(trace); !replays.all.empty())
-    ReportLinks(trace, Link(trace, replays, own, others), !own.graphs.empty() || !others.empty());
+    ReportLinks(trace, LinkReplays(trace, replays, own, others),
+                !own.graphs.empty() || !others.empty());
   std::ranges::stable_sort(trace.info.defects, {}, &Defect::severity);
 }
 

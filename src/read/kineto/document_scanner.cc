@@ -4,13 +4,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "read/kineto/text_search.h"
 #include "read/limits.h"
 
 namespace stepscope {
 namespace {
 
-constexpr std::size_t kNotFound = std::string_view::npos;
-constexpr std::string_view kSpace = " \n\r\t";
 constexpr std::string_view kSeparators = ", \n\r\t";
 constexpr std::string_view kEventsKey = "\"traceEvents\"";
 

@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "read/kineto/landmarks.h"
+#include "read/kineto/text_search.h"
 
 namespace stepscope {
-
-constexpr std::size_t kNotFound = std::string_view::npos;
 
 EventScanner::Result EventScanner::Scan(Stretch stretch, std::size_t stop, Batch& batch) {
   const char* const text = stretch.text.data();

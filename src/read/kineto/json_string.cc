@@ -5,11 +5,10 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "read/kineto/text_search.h"
 
 namespace stepscope {
 namespace {
-
-constexpr std::size_t kNotFound = std::string_view::npos;
 
 std::string_view SkipSpace(std::string_view text) {
   while (!text.empty() && IsSpace(text.front())) text.remove_prefix(1);

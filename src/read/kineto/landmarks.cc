@@ -2,12 +2,10 @@
 
 #include "base/text.h"
 #include "read/kineto/json_string.h"
+#include "read/kineto/text_search.h"
 
 namespace stepscope {
 namespace {
-
-constexpr std::size_t kNotFound = std::string_view::npos;
-constexpr std::string_view kSpace = " \n\r\t";
 
 char NextAfter(std::string_view text, std::size_t at) {
   at = text.find_first_not_of(kSpace, at + 1);

@@ -15,7 +15,7 @@ struct Keyed {
 
 // Sets the parent of each device event to the runtime call with the same id. Where calls share an
 // id, that is the last to start before the event.
-void Join(Trace& trace, BigVector<Keyed>& calls, BigVector<Keyed>& events) {
+void JoinByKey(Trace& trace, BigVector<Keyed>& calls, BigVector<Keyed>& events) {
   const auto less = [&](Keyed a, Keyed b) {
     return a.id != b.id ? a.id < b.id : trace.start[a.event] < trace.start[b.event];
   };
@@ -32,7 +32,7 @@ void Join(Trace& trace, BigVector<Keyed>& calls, BigVector<Keyed>& events) {
 }
 
 // Returns how many events were linked without a correlation id.
-std::int64_t Link(Trace& trace) {
+std::int64_t LinkByCorrelation(Trace& trace) {
   const IntegerArg correlation(trace, arg::kCorrelation);
   const IntegerArg external_id(trace, arg::kExternalId);
   struct Side {
@@ -51,8 +51,8 @@ std::int64_t Link(Trace& trace) {
       side.by_external_id.push_back({other, event});
     }
   }
-  Join(trace, calls.by_correlation, events.by_correlation);
-  Join(trace, calls.by_external_id, events.by_external_id);
+  JoinByKey(trace, calls.by_correlation, events.by_correlation);
+  JoinByKey(trace, calls.by_external_id, events.by_external_id);
   return std::ranges::count_if(events.by_external_id,
                                [&](Keyed event) { return trace.parent[event.event] != kNoEvent; });
 }
@@ -95,7 +95,7 @@ void FindLostLaunches(Trace& trace) {
 }  // namespace
 
 void LinkLaunches(Trace& trace) {
-  const std::int64_t inferred = Link(trace);
+  const std::int64_t inferred = LinkByCorrelation(trace);
   Report(trace, "no_correlation_ids", inferred,
          fmt::format(
              "Linked {} to their launches by External id, because they have no correlation id, "

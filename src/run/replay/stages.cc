@@ -45,8 +45,8 @@ Feed FeedOf(const RunFile& file) {
 }  // namespace
 
 Stages::Stages(const Run& run) : of_worker(run.workers), is_in_pipeline(run.workers) {
-  using Rank = std::pair<std::size_t, std::int64_t>;  // Within its replica.
-  std::map<Rank, std::pair<std::size_t, Feed>> feeds;
+  using ReplicaRank = std::pair<std::size_t, std::int64_t>;  // Within its replica.
+  std::map<ReplicaRank, std::pair<std::size_t, Feed>> feeds;
   for (const RunFile& file : run.files) {
     if (const Feed feed = FeedOf(file); feed.has_transfers && file.info().rank)
       feeds.try_emplace({file.replica, *file.info().rank}, file.worker, feed);

@@ -10,7 +10,7 @@ Cell Sum(const Cell& a, const Cell& b) {
   return __builtin_add_overflow(a.integer(), b.integer(), &sum) ? Cell() : Cell(sum);
 }
 
-Cell Combine(Merge merge, const Cell& a, const Cell& b) {
+Cell CombineCells(Merge merge, const Cell& a, const Cell& b) {
   switch (merge) {
     case Merge::kSum:
       return Sum(a, b);
@@ -68,7 +68,7 @@ void RowMerger::MergeRow(Group& group, const std::vector<Cell>& row) const {
       const Cell& weight = row[inputs_[field]];
       group.weights[{field, row[field]}] += weight.is_null() ? 0 : weight.real();
     } else if (!is_first) {
-      group.cells[field] = Combine(fields_[field].merge, group.cells[field], row[field]);
+      group.cells[field] = CombineCells(fields_[field].merge, group.cells[field], row[field]);
     }
   }
 }
