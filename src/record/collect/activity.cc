@@ -48,7 +48,10 @@ bool ProcessActivity::Look(bool has_ended) {
   for (const History::Activity& activity : history.activities) {
     if (kinds[activity.name] != ModelCall::kProduct || activity.span.end <= last_kernel_) continue;
     last_kernel_ = activity.span.end;
-    last_work_ = std::max(last_work_, previous);
+    // A flush that is forced during a hang releases kernels that ended long ago.
+    constexpr Nanos kUsualDelay = 10 * kSecond;
+    if (clock_->ToWall(previous) - last_kernel_ < kUsualDelay)
+      last_work_ = std::max(last_work_, previous);
   }
 
   if (has_trained_) return std::exchange(passes_, {}).count() > 0;
