@@ -73,6 +73,13 @@ inline constexpr DefectKind kDefectKinds[] = {
     {"records_overwritten", Severity::kPartial,
      "Steps that were asked of the recorder had left its buffer"},
     {"records_damaged", Severity::kPartial, "The job wrote over the recorder's memory"},
+    {"stacks_unavailable", Severity::kNote,
+     "The system forbids reading the job's memory, or its Python is unknown. The rest is "
+     "recorded."},
+    {"operators_unrecorded", Severity::kNote,
+     "The recorder could not be built for the job's PyTorch. Steps, stacks and the GPU are there."},
+    {"few_samples", Severity::kNote, "Python's frames rest on few samples, or many were torn"},
+    {"history_damaged", Severity::kNote, "Part of the record of all steps could not be read"},
     {"work_from_before_recording", Severity::kNote,
      "Work with no launch that comes first on its stream"},
     {"queued_behind_missing_work", Severity::kNote,
