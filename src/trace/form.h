@@ -75,6 +75,12 @@ enum class Role : std::uint8_t {
   kModule,
   kProfilerOverhead,  // The profiler's own work, such as getting a buffer.
   kDriverOverhead,    // What the driver would do without a profiler too, such as loading code.
+  // Of Kind::kOther, so in Track::others: they interrupt calls and frames, and nest in neither.
+  kGarbageCollection,
+  kGilWait,
+  // Of Kind::kRecordingMark: readings of the scheduler's counters.
+  kThreadTimes,
+  kProcessors,
 };
 
 // What else a name says about an event. The same for every vendor.
@@ -90,6 +96,7 @@ enum class Trait : std::uint8_t {
   kPlainProduct,      // Likewise, a float32 product or convolution that does not use them.
   kPageable,          // A copy to or from host memory that is not pinned.
   kFusesCollective,   // An operator that both computes and exchanges data with other ranks.
+  kSampled,  // A Python frame made of samples: its edges are rough, and it is not one call.
 };
 
 enum class CopyDirection : std::uint8_t { kUnknown, kToDevice, kToHost, kWithinDevice, kToPeer };

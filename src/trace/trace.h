@@ -21,7 +21,8 @@ constexpr std::size_t ShortcutDepth(std::size_t depth) { return depth & (depth -
 // A host thread or a device stream.
 struct Track {
   bool on_device = false;
-  StringId process = 0;  // The ids as the file spells them.
+  bool is_loader_worker = false;  // Another process, which prepares this one's batches.
+  StringId process = 0;           // The ids as the file spells them.
   StringId thread = 0;
   StringId label = 0;
   std::int64_t device = 0;  // Only on a device.

@@ -37,6 +37,7 @@ struct TraceInfo {
   std::optional<Nanos> recording_end;
   Nanos gpu_shift = 0;
   bool truncated = false;
+  std::optional<Nanos> sampling_interval;  // Between samples of Python's stacks, if it has them.
 
   std::array<std::int64_t, kKindCount> counts{};
   std::uint64_t fingerprint = 0;  // Of its events' names and times, in any order.

@@ -9,14 +9,27 @@
 #include "read/dialect/kernel_name.h"
 #include "read/dialect/names.h"
 #include "trace/args.h"
+#include "trace/sampling_marks.h"
 
 namespace stepscope {
 namespace {
 
 constexpr std::string_view kMtiaCategory = "mtia_ccp_events";
 
+Role InterruptionRole(const RawForm& form) {
+  if (form.name == kGcSpan && form.category == kGcCategory) return Role::kGarbageCollection;
+  return form.name == kGilWaitSpan && form.category == kGilCategory ? Role::kGilWait : Role::kNone;
+}
+
+Role ReadingRole(const RawForm& form) {
+  if (form.category != kRecorderCategory) return Role::kNone;
+  if (form.name == kThreadTimesMark) return Role::kThreadTimes;
+  return form.name == kProcessorsMark ? Role::kProcessors : Role::kNone;
+}
+
 Kind SpanKind(const RawForm& form) {
   const std::string_view category = form.category;
+  if (InterruptionRole(form) != Role::kNone) return Kind::kOther;
   // Builds without Kineto write no categories. Their "CUDA functions" repeat the operators.
   if (category.empty()) return form.process == "CUDA functions" ? Kind::kOther : Kind::kOperator;
   if (IsAnyOf(category, {"cpu_op", "Operator"})) return Kind::kOperator;
@@ -142,7 +155,8 @@ Kind KindOf(const RawForm& form) {
       break;
   }
   if (form.name == "[memory]") return Kind::kMemory;
-  if (form.name == "Record Window End" || form.name.starts_with("Iteration Start:"))
+  if (form.name == "Record Window End" || form.name.starts_with("Iteration Start:") ||
+      ReadingRole(form) != Role::kNone)
     return Kind::kRecordingMark;
   return Kind::kInstant;
 }
@@ -159,7 +173,9 @@ Role RoleOf(const RawForm& form, Kind kind) {
     case Kind::kPythonCall:
       return form.name.starts_with("nn.Module: ") ? Role::kModule : Role::kNone;
     case Kind::kOther:
-      return form.category == "overhead" ? OverheadRole(form.name) : Role::kNone;
+      return form.category == "overhead" ? OverheadRole(form.name) : InterruptionRole(form);
+    case Kind::kRecordingMark:
+      return ReadingRole(form);
     default:
       return Role::kNone;
   }

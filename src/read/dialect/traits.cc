@@ -8,6 +8,7 @@
 #include "read/dialect/communication.h"
 #include "read/dialect/kernel_name.h"
 #include "trace/args.h"
+#include "trace/sampling_marks.h"
 
 namespace stepscope {
 namespace {
@@ -105,6 +106,7 @@ void AddTraits(const RawForm& raw, Form& form) {
              StartsWithAny(name, {"aten::empty", "aten::new_empty", "aten::resize_"}));
   } else if (form.kind == Kind::kPythonCall) {
     form.Set(Trait::kUserCode, NamesUserCode(name));
+    form.Set(Trait::kSampled, raw.ArgValue(kSampledArg) == "true");
   } else if (form.kind == Kind::kRuntimeCall) {
     // ROCm's grid counts blocks for this one call, and threads for the module launches.
     form.Set(Trait::kGridCountsBlocks, name == "hipLaunchKernel");

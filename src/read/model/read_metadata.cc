@@ -8,6 +8,7 @@
 #include "read/limits.h"
 #include "read/model/passes.h"
 #include "trace/args.h"
+#include "trace/sampling_marks.h"
 
 namespace stepscope {
 namespace {
@@ -83,6 +84,7 @@ void ReadEvents(Trace& trace) {
   std::size_t most_calls = 0;
   for (Track& track : trace.tracks) {
     track.label = labels[{track.process, track.thread}];
+    track.is_loader_worker = trace.strings[track.label].starts_with(kLoaderWorkerPrefix);
     if (track.calls.size() > most_calls) trace.info.process = trace.strings[track.process];
     most_calls = std::max(most_calls, track.calls.size());
   }
@@ -121,6 +123,9 @@ void ReadMetadata(Trace& trace) {
   info.host = TextOf(ParseMember(trace, "host_name"));
   const std::int64_t base_time = CountOf(ParseMember(trace, "baseTimeNanoseconds")).value_or(0);
   info.base_time = base_time < kMaxTime ? base_time : 0;
+  const Json sampling = ParseMember(trace, kSamplingKey);
+  const auto interval = CountOf(Member(sampling, std::string(kSamplingInterval).c_str()));
+  if (interval > 0 && interval < kMaxDuration) info.sampling_interval = interval;
   ReadDevices(trace);
   ReadProfilerLog(trace);
   ReadEvents(trace);
