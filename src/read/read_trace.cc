@@ -50,7 +50,7 @@ std::vector<Trace> ReadTraces(std::unique_ptr<Source> source, const std::string&
     if (reader == Readers().end())
       throw Error(
           "is not JSON, so it is no PyTorch trace. Pass the file that torch.profiler wrote.");
-    Reading reading{*decoded.source, name, options, looks_like_trace};
+    FileReading reading{*decoded.source, name, options, looks_like_trace};
     std::vector<Trace> traces = reader->read(reading);
     for (std::size_t place = 0; place < traces.size(); ++place) {
       traces[place].info.place_in_file = place;

@@ -11,7 +11,7 @@
 namespace stepscope {
 
 // One file on its way through a reader.
-struct Reading {
+struct FileReading {
   Source& source;  // Unpacked, and still at its first byte.
   const std::string& name;
   const ReadOptions& options;
@@ -24,7 +24,7 @@ struct Reader {
   // By the first bytes, never by the file's name.
   bool (*recognises)(std::string_view head);
   // Gives at least one trace, or throws Error with a message that can follow the file's name.
-  std::vector<Trace> (*read)(Reading& reading);
+  std::vector<Trace> (*read)(FileReading& reading);
 };
 
 }  // namespace stepscope

@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 
 import pytest
 from conftest import BINARY, ROOT
@@ -72,3 +73,11 @@ def test_only_the_reader_matches_vendors_and_frameworks_names():
     for folder in ["trace", *order[order.index("write") : order.index("process")]]:
         for source in (ROOT / "src" / folder).rglob("*.[ch]*"):
             assert not name.search(source.read_text("utf-8")), source
+
+
+def test_no_two_headers_define_a_type_of_the_same_name():
+    """The linker would silently use one's functions for the other."""
+    definition = re.compile(r"^(?:struct|class|enum class) (\w+) .*\{", re.MULTILINE)
+    headers = (ROOT / "src").rglob("*.h")
+    names = Counter(name for header in headers for name in definition.findall(header.read_text()))
+    assert [name for name, count in names.items() if count > 1] == []

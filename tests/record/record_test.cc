@@ -198,7 +198,7 @@ TEST(Recorder, OnlyALargeExcessOverTheUsualIsSlow) {
   EXPECT_TRUE(times.Add(kSecond, 3));
 }
 
-TEST(Hang, AKillThatEndsItIsNoCrash) {
+TEST(Hang, AKillIsACrashUnlessItEndsAWaitForOthers) {
   TraceText text = TraceText().Range("ProfilerStep#4", 0, 9e6, R"("finished": false)");
   const auto mark = [&](std::string_view name) {
     text.Raw(
@@ -207,6 +207,8 @@ TEST(Hang, AKillThatEndsItIsNoCrash) {
   mark(kDiedMark);
   EXPECT_THAT(Report("findings", {text}, "kind"), ElementsAre("crash"));
   mark(kStalledMark);
+  EXPECT_THAT(Report("findings", {text}, "kind"), ElementsAre("crash"));
+  text.Range("gloo:all_reduce", 10, 9e6 - 10, R"("finished": false)");
   EXPECT_THAT(Report("findings", {text}, "kind"), ElementsAre("hang"));
 }
 

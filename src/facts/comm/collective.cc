@@ -106,7 +106,7 @@ class Describer {
         posting = call;
     }
     if (posting == kNoEvent) return;
-    const Address address = AddressOf(trace_, trace_.FormOf(posting));
+    const PeerAddress address = AddressOf(trace_, trace_.FormOf(posting));
     if (has_tags && shape.tag == 0) shape.tag = address.tag;
     (Subgroups().empty() ? shape.peer : shape.peer_in_group) = address.peer_in_group;
   }

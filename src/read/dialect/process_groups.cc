@@ -52,7 +52,7 @@ std::string RankArgs::GroupPattern(EventId event) const {
                               : "";
 }
 
-Address AddressOf(const Trace& trace, const Form& form) {
+PeerAddress AddressOf(const Trace& trace, const Form& form) {
   // Tensors, group, peer and tag. A receive from any source lacks the peer.
   const std::vector<Input> inputs = InputsOf(trace, form);
   if (inputs.size() != 3 && inputs.size() != 4) return {};

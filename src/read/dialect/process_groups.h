@@ -37,12 +37,12 @@ class RankArgs {
   IntegerArg stride_;
 };
 
-struct Address {
+struct PeerAddress {
   std::optional<std::int64_t> peer_in_group;  // Null if it receives from anybody.
   std::int64_t tag = 0;
 };
 
 // Of an operator that posts a send or receive. Known only if shapes were recorded.
-[[nodiscard]] Address AddressOf(const Trace& trace, const Form& form);
+[[nodiscard]] PeerAddress AddressOf(const Trace& trace, const Form& form);
 
 }  // namespace stepscope

@@ -69,7 +69,7 @@ bool Recognises(std::string_view head) {
   return first == std::string_view::npos || head[first] == '{' || head[first] == '[';
 }
 
-std::vector<Trace> Read(Reading& reading) {
+std::vector<Trace> Read(FileReading& reading) {
   std::vector<Trace> traces(1);
   traces[0].info.file = reading.name;
   Scan(reading.source, reading.options, traces[0], reading.looks_like_trace);

@@ -70,7 +70,7 @@ void ProcessActivity::FeedPasses(const History& history, const std::vector<Model
     bool is_in_call = false;
   };
   std::map<std::uint32_t, Thread> threads;
-  std::vector<OuterCall> calls;
+  std::vector<PassCall> calls;
   for (const History::Call& call : history.calls) {
     Thread& thread = threads[call.thread];
     if (call.is_annotation || thread.is_in_call) continue;
@@ -91,7 +91,7 @@ void ProcessActivity::FeedPasses(const History& history, const std::vector<Model
     }
   }
   std::erase_if(fed_until_, [&](const auto& entry) { return entry.second < segment_->horizon; });
-  for (const OuterCall& call : calls) passes_.Add(call);
+  for (const PassCall& call : calls) passes_.Add(call);
 }
 
 Snapshot::Part ProcessActivity::PassesAsSteps(Word from) const {

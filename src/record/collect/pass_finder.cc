@@ -11,11 +11,11 @@ namespace {
 constexpr std::size_t kFewestPasses = 4;
 constexpr std::size_t kLargestSample = 50'000;
 
-bool RunsModel(const OuterCall& call) { return call.work >= ModelCall::kEmbedding; }
+bool RunsModel(const PassCall& call) { return call.work >= ModelCall::kEmbedding; }
 
 }  // namespace
 
-void PassFinder::Add(const OuterCall& call) {
+void PassFinder::Add(const PassCall& call) {
   if (!is_settled_ && sample_.size() < 2 * kLargestSample &&
       (!sample_.empty() || RunsModel(call))) {
     sample_.push_back(call);
@@ -23,7 +23,7 @@ void PassFinder::Add(const OuterCall& call) {
   if (rule_) Apply(call);
 }
 
-void PassFinder::Apply(const OuterCall& call) {
+void PassFinder::Apply(const PassCall& call) {
   if (call.name == rule_->anchor && (has_product_ || !has_anchor_)) {
     if (countdown_ && has_anchor_) ends_.push_back(previous_);  // A pass with fewer calls.
     countdown_ = rule_->calls_after;
@@ -140,7 +140,7 @@ bool PassFinder::Learn(bool is_last_chance) {
     PassFinder other;
     other.rule_ = rule;
     other.countdown_ = rule->calls_in_the_first;
-    for (const OuterCall& call : sample_) other.Apply(call);
+    for (const PassCall& call : sample_) other.Apply(call);
     is_replaced = !rule_ || other.count() * 3 < count() * 2;
     if (is_replaced) {
       other.sample_ = std::move(sample_);

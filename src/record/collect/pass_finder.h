@@ -11,7 +11,7 @@
 namespace stepscope {
 
 // An operator with no other around it.
-struct OuterCall {
+struct PassCall {
   Word start = 0;
   Word end = 0;
   std::size_t name = 0;  // A hash.
@@ -28,7 +28,7 @@ class PassFinder {
     std::uint32_t thread = 0;
   };
 
-  void Add(const OuterCall& call);
+  void Add(const PassCall& call);
   // Looks at the calls so far, if there are enough new ones. Returns whether ends() was replaced.
   bool Learn(bool is_last_chance);
   void ForgetBefore(Word ticks);
@@ -49,9 +49,9 @@ class PassFinder {
 
   [[nodiscard]] std::optional<Rule> BestRule() const;
   [[nodiscard]] std::optional<Rule> RuleFor(const std::vector<std::size_t>& anchors) const;
-  void Apply(const OuterCall& call);
+  void Apply(const PassCall& call);
 
-  std::vector<OuterCall> sample_;  // From the first that runs a model.
+  std::vector<PassCall> sample_;  // From the first that runs a model.
   std::size_t examined_ = 0;
   bool is_settled_ = false;
   std::optional<Rule> rule_;

@@ -150,9 +150,9 @@ void Decoder::WriteWork(const Work& work, const char* category, const char* name
                .arguments = arguments});
 }
 
-const std::optional<Device>& Decoder::DescribeOnce(std::uint32_t id) {
+const std::optional<CudaDevice>& Decoder::DescribeOnce(std::uint32_t id) {
   const auto [entry, is_new] = devices_.try_emplace(id);
-  std::optional<Device>& device = entry->second;
+  std::optional<CudaDevice>& device = entry->second;
   if (is_new) {
     device = driver_.Describe(static_cast<int>(id));
     if (device) stepscope_device(static_cast<int>(id), device->properties.c_str());

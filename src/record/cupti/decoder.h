@@ -36,11 +36,11 @@ class Decoder {
   template <typename Work>
   void WriteWork(const Work& work, const char* category, const char* name, const char* arguments);
   // Tells the recorder about a device when it is first seen.
-  const std::optional<Device>& DescribeOnce(std::uint32_t id);
+  const std::optional<CudaDevice>& DescribeOnce(std::uint32_t id);
 
   const Api& api_;
   const Driver& driver_;
-  std::map<std::uint32_t, std::optional<Device>> devices_;
+  std::map<std::uint32_t, std::optional<CudaDevice>> devices_;
   std::map<std::uint32_t, std::uint32_t> device_of_context_;
   TextCache kernel_names_;  // By the symbol's text, as its address may be used again.
   TextCache other_names_;   // Keys here and below begin with what tells their kinds apart.

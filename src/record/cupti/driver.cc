@@ -14,7 +14,7 @@ Driver::Driver() : library_(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) {
     throw std::runtime_error("no NVIDIA driver is loaded");
 }
 
-std::optional<Device> Driver::Describe(int ordinal) const {
+std::optional<CudaDevice> Driver::Describe(int ordinal) const {
   const auto get = Require<decltype(cuDeviceGet)>(library_, "cuDeviceGet");
   const auto get_name = Require<decltype(cuDeviceGetName)>(library_, "cuDeviceGetName");
   const auto get_memory = Require<decltype(cuDeviceTotalMem_v2)>(library_, "cuDeviceTotalMem_v2");
@@ -57,7 +57,7 @@ std::optional<Device> Driver::Describe(int ordinal) const {
       read(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, "sharedMemPerMultiprocessor");
   limits.reservedSharedMemPerBlock =
       read(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, nullptr);
-  return Device{limits, json.Finish()};
+  return CudaDevice{limits, json.Finish()};
 }
 
 }  // namespace stepscope::cupti

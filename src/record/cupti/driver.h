@@ -8,7 +8,7 @@
 
 namespace stepscope::cupti {
 
-struct Device {
+struct CudaDevice {
   cudaOccDeviceProp limits;
   std::string properties;  // An entry of Kineto's deviceProperties.
 };
@@ -21,7 +21,7 @@ class Driver {
 
   [[nodiscard]] int major_version() const { return version_ / 1000; }
   // Only once cuInit has returned, and never from a callback of CUPTI.
-  [[nodiscard]] std::optional<Device> Describe(int ordinal) const;
+  [[nodiscard]] std::optional<CudaDevice> Describe(int ordinal) const;
 
  private:
   void* library_;

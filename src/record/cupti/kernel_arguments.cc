@@ -44,7 +44,7 @@ void AddOccupancy(const CUpti_ActivityKernel9& kernel, const cudaOccDeviceProp& 
 }  // namespace
 
 std::string KernelArguments(const CUpti_ActivityKernel9& kernel,
-                            const std::optional<Device>& device) {
+                            const std::optional<CudaDevice>& device) {
   JsonObject json;
   json.Integer("context", kernel.contextId)
       .Integer("registers per thread", kernel.registersPerThread)

@@ -12,7 +12,7 @@ namespace stepscope::cupti {
 
 // A kernel's launch settings and what follows from them, as a JSON object.
 [[nodiscard]] std::string KernelArguments(const CUpti_ActivityKernel9& kernel,
-                                          const std::optional<Device>& device);
+                                          const std::optional<CudaDevice>& device);
 
 // All that KernelArguments depends on.
 inline auto KernelArgumentsKey(const CUpti_ActivityKernel9& kernel) {
