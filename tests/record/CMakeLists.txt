@@ -30,3 +30,7 @@ endif()
 add_library(marked_programs OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/native_scope.cc
                                                     ${PROJECT_SOURCE_DIR}/examples/native/main.cc)
 target_include_directories(marked_programs PRIVATE ${PROJECT_SOURCE_DIR}/include)
+
+add_executable(sample_python sample_python.cc)
+target_link_libraries(sample_python PRIVATE stepscope_python nlohmann_json::nlohmann_json)
+add_dependencies(stepscope sample_python) # The integration tests build no other test target.

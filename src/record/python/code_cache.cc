@@ -1,0 +1,167 @@
+#include "record/python/code_cache.h"
+
+#include <algorithm>
+
+namespace stepscope::python {
+namespace {
+
+// These bound our memory, whatever the job generates.
+constexpr size_t kMostFunctions = 100'000;
+constexpr size_t kMostCodes = 20'000;
+constexpr size_t kLargestLineTable = 4 << 20;
+
+constexpr size_t kComparedLineBytes = 256;
+constexpr uint64_t kConfirmationsToSettle = 8;
+constexpr uint64_t kSamplesBetweenChecks = 64;
+
+}  // namespace
+
+FunctionId FunctionTable::Intern(Function function) {
+  const auto known = ids_.find({function.first_line, function.name, function.file});
+  if (known != ids_.end()) return known->second;
+  if (functions_.size() > kMostFunctions) return kMostFunctions;
+  if (functions_.size() == kMostFunctions) function = {"<unknown>", "<too many functions>", 0};
+  const auto id = static_cast<FunctionId>(functions_.size());
+  const Function& kept = functions_.emplace_back(std::move(function));
+  ids_[{kept.first_line, kept.name, kept.file}] = id;
+  return id;
+}
+
+CodeCache::CodeCache(RemoteMemory& memory, const Interpreter& interpreter, FunctionTable& functions)
+    : memory_(memory), interpreter_(interpreter), functions_(functions), copy_(memory) {
+  const Layout& layout = interpreter.layout;
+  header_size_ = 8 + std::max({kObjectSize, layout.code_file, layout.code_name, layout.code_lines,
+                               layout.code_first_line});
+}
+
+void CodeCache::BeginSample() {
+  ++sample_;
+  if (codes_.size() > kMostCodes) codes_.clear();
+}
+
+void CodeCache::PlanChecks(const RawStack& raw, const RawStack& previous) {
+  const auto unmoved = std::mismatch(raw.rbegin(), raw.rend(), previous.rbegin(), previous.rend());
+  const auto moved = static_cast<size_t>(raw.rend() - unmoved.first);
+  checks_.clear();
+  copy_.Clear();
+  for (size_t depth = 0; depth < raw.size(); ++depth) {
+    const Address address = raw[depth].code;
+    if (address == 0) continue;
+    bool with_texts = true;
+    if (const auto known = codes_.find(address); known != codes_.end()) {
+      Code& code = known->second;
+      const bool is_settled = !code.is_short_lived && code.confirmations >= kConfirmationsToSettle;
+      with_texts = !is_settled || sample_ - code.texts_checked_in >= kSamplesBetweenChecks;
+      if (!with_texts && (depth >= moved || code.checked_in == sample_)) continue;
+      code.checked_in = sample_;
+      if (with_texts) {
+        for (const Excerpt& text : code.texts) copy_.Expect({text.start, text.bytes.size()});
+      }
+    }
+    copy_.Expect({address, header_size_});
+    checks_.push_back({address, with_texts});
+  }
+  // Recursion must not count as several confirmations.
+  std::ranges::sort(checks_, {}, &Check::address);
+  const auto same = [](const Check& a, const Check& b) { return a.address == b.address; };
+  checks_.erase(std::unique(checks_.begin(), checks_.end(), same), checks_.end());
+}
+
+bool CodeCache::RunCheck(const Check& check) {
+  const Layout& layout = interpreter_.layout;
+  const auto header_in = [&](const char* bytes) {
+    return Header{.type = Load(bytes, kObjectType),
+                  .file = Load(bytes, layout.code_file),
+                  .name = Load(bytes, layout.code_name),
+                  .lines = Load(bytes, layout.code_lines),
+                  .instructions = layout.minor == 10 ? 0 : Load<int64_t>(bytes, kObjectSize),
+                  .first_line = Load<int>(bytes, layout.code_first_line)};
+  };
+  const char* bytes = copy_.At({check.address, header_size_});
+  const Header header = bytes ? header_in(bytes) : Header{};
+  const auto is_unchanged = [&](const Excerpt& text) {
+    const char* now = copy_.At({text.start, text.bytes.size()});
+    return now && std::string_view(now, text.bytes.size()) == text.bytes;
+  };
+
+  const auto known = codes_.find(check.address);
+  if (known != codes_.end()) {
+    Code& code = known->second;
+    if (code.header == header &&
+        (!check.with_texts || std::ranges::all_of(code.texts, is_unchanged))) {
+      if (check.with_texts) {
+        ++code.confirmations;
+        code.texts_checked_in = sample_;
+      }
+      return true;
+    }
+    code.is_short_lived = true;
+  }
+  if (header.type != interpreter_.code_type) return false;
+  std::optional<Code> code = ReadCode(header);
+  // Its strings were read one by one, and are only its own if it is still there.
+  const auto again = memory_.Bytes({check.address, header_size_});
+  if (!code || !again || header_in(again->data()) != header) return false;
+  code->is_short_lived |= known != codes_.end();
+  codes_[check.address] = std::move(*code);
+  return true;
+}
+
+std::optional<CodeCache::Code> CodeCache::ReadCode(const Header& header) {
+  const Layout& layout = interpreter_.layout;
+  Objects objects(memory_, layout);
+  std::optional<Text> file = objects.TextAt(header.file);
+  std::optional<Text> name = objects.TextAt(header.name);
+  const auto size = memory_.Value(header.lines + kObjectSize);
+  if (!file || !name || !size) return std::nullopt;
+  const Address start = header.lines + layout.bytes_data;
+  const auto lines = memory_.Bytes({start, std::min(*size, kLargestLineTable)});
+  if (!lines) return std::nullopt;
+
+  Code code{.header = header,
+            .texts = {std::move(file->source), std::move(name->source),
+                      Excerpt{start, lines->substr(0, kComparedLineBytes)}},
+            .lines = LineTable(*lines, header.first_line, layout.minor)};
+  // From 3.13, this frame lies between a call of a class and its __init__.
+  code.is_trampoline = file->utf8 == "__init__" && name->utf8 == "__init__";
+  code.is_short_lived = file->utf8.starts_with('<') && !file->utf8.starts_with("<frozen ");
+  if (!code.is_trampoline) {
+    code.function =
+        functions_.Intern({std::move(file->utf8), std::move(name->utf8), header.first_line});
+  }
+  return code;
+}
+
+// Null if the instruction is not that code's.
+std::optional<int> CodeCache::LineOf(const RawFrame& frame, const Code& code) const {
+  const Layout& layout = interpreter_.layout;
+  auto index = static_cast<int64_t>(frame.instruction);
+  if (layout.minor > 10) {
+    index = static_cast<int64_t>(frame.instruction - frame.code - layout.code_instructions) / 2;
+    if (index >= code.header.instructions) return std::nullopt;
+  }
+  if (index < -1) return std::nullopt;
+  const bool has_begun = index >= 0;
+  return has_begun ? code.lines.LineOf(index) : code.header.first_line;
+}
+
+bool CodeCache::Resolve(const RawStack& raw, const RawStack& previous, std::vector<Frame>& stack) {
+  PlanChecks(raw, previous);
+  MemoryCopy::Fetch({&copy_});
+  bool is_sound = true;
+  for (const Check& check : checks_) is_sound &= RunCheck(check);
+  if (!is_sound) return false;
+
+  stack.clear();
+  for (auto frame = raw.rbegin(); frame != raw.rend(); ++frame) {
+    if (frame->code == 0) continue;
+    const Code& code = codes_.at(frame->code);
+    if (code.is_trampoline) continue;
+    const std::optional<int> line = LineOf(*frame, code);
+    if (!line) return false;
+    stack.push_back({code.function, *line});
+  }
+  return true;
+}
+
+}  // namespace stepscope::python
