@@ -18,11 +18,11 @@ function(stepscope_job_library target output_name)
 endfunction()
 
 stepscope_job_library(stepscope_ring stepscope_record src/record/job/ring.cc src/record/job/attach.cc
-                      src/record/job/interface.cc)
+                      src/record/job/interface.cc src/record/job/python_interface.cc)
 stepscope_job_library(stepscope_allocator stepscope_allocator src/record/torch/allocator.cc)
 target_link_libraries(stepscope_allocator PRIVATE stepscope_ring)
 
-foreach(name shim.cc sitecustomize.py stepscope_attach.py stepscope_hooks.py stepscope_shim.py)
+foreach(name shim.cc sitecustomize.py stepscope_attach.py stepscope_hooks.py stepscope_python.py stepscope_shim.py)
   configure_file(src/record/torch/${name} ${job_files}/torch/${name} COPYONLY)
 endforeach()
 foreach(header record/job/interface.h record/torch/collectives.h record/torch/encoding.h)

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
+#include <string>
+#include <string_view>
 
 namespace stepscope {
 
@@ -16,7 +19,7 @@ using Word = std::uint64_t;
 using SharedWord = std::atomic<Word>;
 
 inline constexpr const char* kRecorderVariable = "STEPSCOPE_RECORDER";  // "SOCKET CHUNKS CLOCK"
-inline constexpr Word kSegmentMagic = 0x5354'4550'0000'0002;  // Ends in the layout's version.
+inline constexpr Word kSegmentMagic = 0x5354'4550'0000'0003;  // Ends in the layout's version.
 
 // The processor's counter costs half as much, but only the kernel knows whether it can be trusted.
 inline Word ReadTicks([[maybe_unused]] bool uses_counter) {
@@ -41,6 +44,7 @@ enum class RecordKind : std::uint8_t {
   kAllocation,  // device type << 8 | index << 16; ticks; address; bytes; allocated; reserved
   kActivity,    // name << 8 | arguments << 24 | category << 40; start; end; device << 32 | lane;
                 // correlation
+  kCollection,  // generation << 8; start; end. Of Python's garbage.
 };
 inline constexpr Word kNoText = 0xFFFF;
 inline constexpr Word kTokenMask = ~Word{0} >> 8;
@@ -62,9 +66,26 @@ struct Chunk {
 
 enum class Ending : Word { kUnknown, kPlanned, kFailed };
 
+// Only the pages in use cost memory.
+template <std::size_t kMost>
+struct SegmentText {
+  void Write(std::string_view text) {
+    text = text.substr(0, kMost);
+    for (std::size_t at = 0; at < text.size(); ++at)
+      letters[at].store(text[at], std::memory_order_relaxed);
+    size = text.size();
+  }
+  [[nodiscard]] std::string Read() const {
+    return {letters.begin(), letters.begin() + std::min<Word>(size, kMost)};
+  }
+
+  SharedWord size;
+  std::array<std::atomic<char>, kMost> letters;
+};
+
 struct alignas(4096) SegmentHeader {
   static constexpr std::size_t kRecentSteps = 1024, kDevices = 32, kDeviceWords = 64;
-  static constexpr std::size_t kRecentCaptureMarks = 4096;
+  static constexpr std::size_t kRecentCaptureMarks = 4096, kRecentWorkers = 256;
 
   [[nodiscard]] Chunk* chunks() { return reinterpret_cast<Chunk*>(this + 1); }
   [[nodiscard]] const Chunk* chunks() const { return reinterpret_cast<const Chunk*>(this + 1); }
@@ -89,6 +110,13 @@ struct alignas(4096) SegmentHeader {
   // When captures of graphs began and ended: nanoseconds of the wall clock << 1 | is an end.
   SharedWord capture_mark_count;
   std::array<SharedWord, kRecentCaptureMarks> capture_marks;
+  SharedWord intra_op_threads;  // 0 if unknown.
+  SharedWord worker_count;
+  std::array<SharedWord, kRecentWorkers> workers;  // Of data loaders: pid << 32 | number.
+  SegmentText<1024> unobserved;                    // Why operators are not recorded.
+  // Of an uncaught exception, outermost first. Lines of file, first line, function and line, with
+  // tabs.
+  SegmentText<1 << 16> raised_stack;
   SharedWord group_bytes;
   std::array<std::atomic<char>, 1 << 19> groups;  // Lines. Only the pages in use cost memory.
 };

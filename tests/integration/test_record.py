@@ -258,7 +258,7 @@ def test_without_a_shim_the_job_runs_on(
     monkeypatch.setenv("CXX", compiler)
     result = stepscope.run(*record(tmp_path), torch_python, "-c", SUM)
     assert (result.returncode, result.stdout) == (0, "tensor(2.)\n")
-    assert "PyTorch runs unrecorded" in result.stderr
+    assert "but no operators" in result.stderr
     assert words in result.stderr
 
 

@@ -1,4 +1,4 @@
-add_executable(record_tests record_test.cc ${PROJECT_SOURCE_DIR}/src/record/job/ring.cc)
+add_executable(record_tests record_test.cc sampling_test.cc ${PROJECT_SOURCE_DIR}/src/record/job/ring.cc)
 target_link_libraries(record_tests PRIVATE test_support stepscope_collect GTest::gtest_main)
 target_compile_options(record_tests PRIVATE -O0)
 add_test(NAME record COMMAND record_tests --gtest_brief=1)

@@ -128,6 +128,11 @@ inline void AddRecordFlags(CLI::App& command, RecordOptions& options) {
       ->check(CLI::Range(1, 16'384).description(""))
       ->type_name("MIB");
   command
+      .add_option("--sample-rate", collector.sample_rate,
+                  "Samples of Python's stacks a second; 0 for none. Default: 100")
+      ->check(CLI::Range(0, 1000).description(""))
+      ->type_name("HZ");
+  command
       .add_option("--slow-step", collector.slow_factor,
                   "Write when a step takes this many times the usual; 0 for never. Default: 3")
       ->check(CLI::Range(0.0, 1e9).description(""))

@@ -25,6 +25,10 @@ Collector::Collector(CollectorOptions options, const std::string& token_file, Sa
       say_(std::move(say)),
       chunks_((options_.buffer_mib << 20) / sizeof(Chunk)),
       inbox_(chunks_),
+      sampler_({.interval = options_.sample_rate > 0 ? kSecond / options_.sample_rate : 0,
+                .most_bytes = std::max<std::size_t>(options_.buffer_mib / 8, 2) << 20,
+                .uses_counter = clock_.uses_counter()},
+               say_),
       peers_(options_.folder, token_file, say_),
       saver_(options_.schedule, say_) {}
 
@@ -67,7 +71,7 @@ void Collector::AddProcess(Arrival arrival) {
     if (!process.is_alive() && !MayProveHelper(process, processes_)) ended.push_back(&process);
   }
   SaveAndForget(std::move(ended));
-  processes_.emplace_back(std::move(arrival), chunks_, clock_, options_.hang_after);
+  processes_.emplace_back(std::move(arrival), chunks_, clock_, options_.hang_after, sampler_);
 }
 
 bool Collector::IsHelper(const RecordedProcess& process) const {

@@ -17,6 +17,7 @@ struct CollectorOptions {
   Schedule schedule;
   double slow_factor = 3;            // 0 for never.
   Nanos hang_after = 300 * kSecond;  // Likewise.
+  int sample_rate = 100;             // A second. Likewise.
 };
 
 // Follows a job's processes, and decides when their history is written. Methods are thread-safe.
@@ -68,6 +69,7 @@ class Collector {
   std::size_t chunks_;
   TickClock clock_;
   Inbox inbox_;
+  SamplingThread sampler_;
   std::list<RecordedProcess> processes_;  // One that has ended stays, so that dumps show it.
   std::map<std::string, Dump> pending_;   // By kind.
   std::set<std::string> folders_;         // Of the dumps so far.

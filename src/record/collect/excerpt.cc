@@ -9,10 +9,12 @@
 
 #include "base/units.h"
 #include "record/collect/arguments.h"
+#include "record/collect/sample_events.h"
 #include "record/collect/window.h"
 #include "trace/defect.h"
 #include "trace/defect_kinds.h"
 #include "trace/recorder_marks.h"
+#include "trace/sampling_marks.h"
 #include "write/kineto_writer.h"
 
 namespace stepscope {
@@ -56,19 +58,18 @@ class ExcerptExporter {
       : excerpt_(excerpt),
         history_(Decode(excerpt.snapshot)),
         window_(ChooseWindow(history_, excerpt)),
+        samples_(excerpt, window_),
         base_(std::max<Nanos>(0, Earliest() / kSecond - 1) * kSecond),
         names_(history_.texts.size()),
         members_(history_.texts.size()),
         out_(Metadata(), output) {}
 
   void Write() {
-    for (const auto& [thread, name] : history_.thread_names) {
-      out_.Begin({'M', {}, JsonString("thread_name"), Thread(thread)})
-          .Argument("name", JsonString(fmt::format("thread {} ({})", thread, history_.texts[name])))
-          .End();
-    }
+    ThreadNames();
+    samples_.Write(out_, base_);
     Steps();
     for (const History::Call& call : history_.calls) Call(call);
+    Collections();
     Points();
     Activities();
     if (excerpt_.is_stalled) Mark(kStalledMark, window_.open_end);
@@ -146,6 +147,8 @@ class ExcerptExporter {
     add("records_damaged", history_.damaged_parts,
         "The job wrote over the recorder's memory, so events are missing. Look for a stray pointer "
         "in it.");
+    add("operators_unrecorded", excerpt_.snapshot.unobserved.empty() ? 0 : 1,
+        "Operators and collectives were not recorded. " + excerpt_.snapshot.unobserved);
     return losses;
   }
 
@@ -181,11 +184,28 @@ class ExcerptExporter {
       metadata["distributedInfo"]["pg_config"] = std::move(groups);
     }
     metadata[std::string(kLossesKey)]["defects"] = Losses();
+    samples_.Describe(metadata);
     metadata["displayTimeUnit"] = "ms";
     metadata["baseTimeNanoseconds"] = base_;
     if (Json captures = EarlierCaptures(); !captures.empty())
       metadata[std::string(kKeptCapturesKey)] = std::move(captures);
     return metadata;
+  }
+
+  void ThreadNames() {
+    std::map<std::int32_t, std::string> names = samples_.ThreadNames();
+    for (const auto& [thread, text] : history_.thread_names) {
+      const std::string_view native = history_.texts[text];
+      std::string& name = names[static_cast<std::int32_t>(thread)];
+      // PyTorch may have named it since the sampler looked.
+      if (name.empty() || (native.starts_with("pt_") && native != "pt_main_thread"))
+        name = fmt::format("thread {} ({})", thread, native);
+    }
+    for (const auto& [thread, name] : names) {
+      out_.Begin({'M', {}, JsonString("thread_name"), Thread(thread)})
+          .Argument("name", JsonString(name))
+          .End();
+    }
   }
 
   // A script's own marks stand if they cover most steps. torch.profiler makes a few while it runs.
@@ -231,6 +251,18 @@ class ExcerptExporter {
       out_.StartFlow(backward_flow_, spans_,
                      {Thread(forward.mapped()->thread), TimeOf(forward.mapped()->start)});
       out_.FinishFlow(backward_flow_, spans_, {Thread(call.thread), SinceBase(start)});
+    }
+  }
+
+  void Collections() {
+    const JsonString category(kGcCategory), name(kGcSpan);
+    for (const History::Collection& collection : history_.collections) {
+      if (!window_.Holds(collection.start)) continue;
+      const Nanos start = TimeOf(collection.start);
+      out_.Begin({'X', category, name, Thread(collection.thread), start,
+                  TimeOf(collection.end) - start})
+          .Argument(kGenerationArg, collection.generation)
+          .End();
     }
   }
 
@@ -295,6 +327,7 @@ class ExcerptExporter {
   const Excerpt& excerpt_;
   History history_;
   Window window_;
+  SampleEvents samples_;
   Nanos base_;
   std::vector<JsonString> names_;  // Both by text.
   std::vector<std::optional<std::string>> members_;

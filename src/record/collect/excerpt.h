@@ -5,6 +5,7 @@
 
 #include "base/output.h"
 #include "record/collect/kept_captures.h"
+#include "record/collect/sample_log.h"
 #include "record/collect/snapshot.h"
 #include "record/collect/tick_clock.h"
 
@@ -29,6 +30,7 @@ struct Excerpt {
   bool is_stalled = false;
   std::string_view ending;  // One of the recorder's marks, or empty.
   KeptCaptures captures;
+  std::shared_ptr<const Samples> samples;  // Null if sampling is off.
 };
 
 // As Kineto JSON.

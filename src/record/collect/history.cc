@@ -14,7 +14,7 @@ constexpr std::uint32_t kIsEnd = ~std::uint32_t{0};
 
 // 0 for a kind that does not exist.
 std::size_t WordsIn(Word first) {
-  constexpr std::array<std::size_t, 10> kSizes = {0, 1, 1, 3, 4, 2, 3, 2, 6, 5};
+  constexpr std::array<std::size_t, 11> kSizes = {0, 1, 1, 3, 4, 2, 3, 2, 6, 5, 3};
   const std::size_t kind = first & 0xFF;
   if (kind == static_cast<Word>(RecordKind::kText)) return 1 + ((first >> 8) + 7) / sizeof(Word);
   return kind < kSizes.size() ? kSizes[kind] : 0;
@@ -96,6 +96,11 @@ class Decoder {
           history_.allocations.push_back(
               {words[1], words[2], static_cast<std::int64_t>(words[3]), words[4], words[5], thread_,
                static_cast<int>(first & 0xFF), static_cast<int>(((first >> 8) + 1) & 0xFF) - 1});
+        break;
+      case RecordKind::kCollection:
+        // No sign of life: the interpreter also collects while it is torn down.
+        if (words[1] > snapshot_.horizon && words[1] <= words[2] && words[2] <= snapshot_.until)
+          history_.collections.push_back({words[1], words[2], first, thread_});
         break;
       case RecordKind::kActivity:
         if (words[1] <= words[2] && words[2] < Word{1} << 62)

@@ -44,6 +44,12 @@ struct History {
     int device_type = 0;
     int device_index = 0;
   };
+  struct Collection {
+    Word start = 0;
+    Word end = 0;
+    Word generation = 0;
+    std::uint32_t thread = 0;
+  };
   struct Activity {
     Interval span;  // On the wall clock.
     Word correlation = 0;
@@ -60,6 +66,7 @@ struct History {
   BigVector<StepEnd> step_ends;  // Likewise.
   BigVector<Counter> counters;
   BigVector<Allocation> allocations;
+  BigVector<Collection> collections;
   BigVector<Activity> activities;
   Word first = ~Word{0};  // The first and last ticks since the horizon.
   Word last = 0;

@@ -8,7 +8,7 @@
 namespace stepscope {
 
 RecordedProcess::RecordedProcess(Arrival arrival, std::size_t chunks, const TickClock& clock,
-                                 Nanos hang_after)
+                                 Nanos hang_after, SamplingThread& sampler)
     : pid_(arrival.pid),
       segment_(std::move(arrival.segment)),
       chunks_(chunks),
@@ -19,7 +19,15 @@ RecordedProcess::RecordedProcess(Arrival arrival, std::size_t chunks, const Tick
       command_(CommandOf(pid_)),
       hang_after_(hang_after),
       activity_(*segment_, chunks, clock, pid_),
+      sampled_(sampler.Add(pid_, segment_)),
       last_alive_(segment_->start_ticks) {}
+
+void RecordedProcess::End() {
+  ended_ = clock_->Now();
+  if (!sampled_) return;
+  sampled_->End();
+  last_alive_ = std::max(last_alive_, sampled_->last_sampled());
+}
 
 RecordedProcess::Changes RecordedProcess::Follow(double slow_factor, bool is_told_to_end) {
   Changes changes;
@@ -178,7 +186,8 @@ Excerpt RecordedProcess::Take(const StepRange& steps, bool is_stalled, Word not_
           is_alive() ? now : last_alive_,
           is_stalled && ending_ != kExitedMark && (SeemsStalled() || !IsAtWork()),
           ending_,
-          captures_.kept()};
+          captures_.kept(),
+          sampled_ ? std::make_shared<const Samples>(sampled_->Take()) : nullptr};
 }
 
 }  // namespace stepscope

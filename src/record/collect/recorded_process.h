@@ -8,6 +8,7 @@
 #include "record/collect/due_windows.h"
 #include "record/collect/inbox.h"
 #include "record/collect/kept_captures.h"
+#include "record/collect/sampling_thread.h"
 #include "record/collect/step_times.h"
 
 namespace stepscope {
@@ -21,12 +22,13 @@ class RecordedProcess {
     bool has_crashed = false;
   };
 
-  RecordedProcess(Arrival arrival, std::size_t chunks, const TickClock& clock, Nanos hang_after);
+  RecordedProcess(Arrival arrival, std::size_t chunks, const TickClock& clock, Nanos hang_after,
+                  SamplingThread& sampler);
 
   // An ending that was asked for is no crash.
   Changes Follow(double slow_factor, bool is_told_to_end);
   // For one that has replaced itself with another program.
-  void End() { ended_ = clock_->Now(); }
+  void End();
 
   [[nodiscard]] Excerpt Take(const StepRange& steps, bool is_stalled, Word not_before = 0) const;
   [[nodiscard]] JobProcess Describe() const;
@@ -74,6 +76,7 @@ class RecordedProcess {
   ProcessActivity activity_;
   StepTimes step_times_;
   CaptureKeeper captures_;
+  std::shared_ptr<SampledProcess> sampled_;  // Null if sampling is off.
   bool has_own_steps_ = false;
   Word overdue_work_ = 0;  // When a model last ran in a step that was well on its way to a hang.
   Word steps_ = 0;

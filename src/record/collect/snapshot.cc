@@ -32,6 +32,7 @@ Snapshot TakeSnapshot(const SegmentHeader& header, std::size_t chunks, Word from
   }
   snapshot.groups.resize(std::min<Word>(header.group_bytes, header.groups.size()));
   std::copy_n(header.groups.begin(), snapshot.groups.size(), snapshot.groups.begin());
+  snapshot.unobserved = header.unobserved.Read();
   return snapshot;
 }
 

@@ -20,7 +20,8 @@ struct Snapshot {
   Word overwritten = 0;
   Word dropped = 0;
   std::vector<std::string> devices;
-  std::string groups;  // A line for each.
+  std::string groups;      // A line for each.
+  std::string unobserved;  // Why there are no operators.
 };
 
 // Copies the chunks that may hold records since `from`, while the job writes on.

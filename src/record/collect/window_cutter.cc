@@ -16,6 +16,8 @@ WindowCutter::WindowCutter(Excerpt whole) : frame_(std::move(whole)) {
       indexed.wall.Add(activity.span.start);
       if (activity.correlation != 0) indexed.correlations.Add(activity.correlation);
     }
+    for (const History::Collection& collection : history.collections)
+      indexed.ticks.Add(collection.start);
     for (const History::StepEnd& end : history.step_ends)
       step_ends_.emplace_back(end.number, end.ticks);
     // Every window must tell of damage, whose time is unknown.

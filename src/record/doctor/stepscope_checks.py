@@ -70,7 +70,7 @@ def check_compiler() -> Check:
     if works:
         return Check(OK, "Compiler", run(*compiler, "--version")[1].partition("\n")[0])
     # Only a note: the recording below fails unless the shim has been built before.
-    remedy = "The first recording with each PyTorch needs one. Install g++ 10 or later, or set CXX."
+    remedy = "Operators are recorded only with one. Install g++ 10 or later, or set CXX."
     first = output.partition("\n")[0]
     return Check(NOTE, "Compiler", f"{compiler[0]} compiles no C++20: {first}", remedy)
 

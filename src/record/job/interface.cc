@@ -10,6 +10,7 @@
 #include <new>
 
 #include "record/job/attach.h"
+#include "record/job/attached.h"
 
 namespace stepscope {
 namespace {
@@ -93,6 +94,12 @@ void MarkCapture(std::string_view call, std::int64_t time) {
 }
 
 }  // namespace
+
+Ring* AttachedRing() { return process.ring; }
+RingWriter* AttachedWriterWithRoom() {
+  return process.ring == nullptr ? nullptr : WriterWithRoom();
+}
+
 }  // namespace stepscope
 
 using namespace stepscope;

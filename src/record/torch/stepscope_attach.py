@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 import stepscope_profiler
+import stepscope_python
 from stepscope_hooks import Exit, report_compilation, report_groups
 from stepscope_shim import build_shim
 
@@ -19,13 +20,18 @@ OPTIONS = os.environ.get("STEPSCOPE_RECORDER_OPTIONS", "").split()
 
 def report_ending(ring: ctypes.CDLL) -> None:
     """Tells of the end before the teardown, which fails other ranks, and of one that skips it."""
+
+    def leave() -> None:
+        error = getattr(sys, "last_value", None)
+        if isinstance(error, Exception):
+            stepscope_python.report_raised(ring, error.__traceback__)
+        ring.stepscope_leave(not isinstance(error, Exception))
+
     os._exit = Exit(ring)
-    atexit.register(
-        lambda: ring.stepscope_leave(not isinstance(getattr(sys, "last_value", None), Exception))
-    )
+    atexit.register(leave)
 
 
-def observe(torch: ModuleType, ring: ctypes.CDLL) -> None:
+def observe_operators(torch: ModuleType) -> ctypes.CDLL:
     major, minor = map(int, torch.__version__.split(".")[:2])
     shim = build_shim(torch)
     observer = ctypes.CDLL(str(shim))
@@ -34,9 +40,24 @@ def observe(torch: ModuleType, ring: ctypes.CDLL) -> None:
             f"{shim} was built from the headers of another PyTorch than {torch.__version__}. "
             "Delete it, and reinstall PyTorch or take the other out of CPATH."
         )
+    return observer
+
+
+def observe(torch: ModuleType, ring: ctypes.CDLL) -> None:
+    quick_ring = ctypes.PyDLL(ring._name)  # Keeps the GIL, which another thread might not return.
+    observer = steps = None
+    try:
+        observer = observe_operators(torch)
+    except Exception as error:
+        stepscope_profiler.say(f"Steps and stacks are recorded, but no operators. {error}")
+        steps = stepscope_python.OptimizerSteps(quick_ring, str(error))
     report_groups(sys.modules.get("torch.distributed.distributed_c10d"), ring, observer)
     report_ending(ring)
     stepscope_profiler.install(torch, ring, "shapes" in OPTIONS)
+    # After the profiler's hook, which expects that the step is yet to be counted.
+    stepscope_python.follow_optimizers(torch, quick_ring, steps)
+    stepscope_python.report_workers(quick_ring)
+    stepscope_python.report_collections(quick_ring)
 
 
 def give_up(error: Exception) -> None:

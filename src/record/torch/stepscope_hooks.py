@@ -28,7 +28,7 @@ def listen(module: object, name: str, hear: Callable[[Any, dict[str, Any]], None
     setattr(module, name, heard)
 
 
-def report_groups(c10d: Any, ring: ctypes.CDLL, shim: ctypes.CDLL) -> None:
+def report_groups(c10d: Any, ring: ctypes.CDLL, shim: ctypes.CDLL | None) -> None:
     def hear_default(_: None, arguments: dict[str, Any]) -> None:
         # Ranks that a script spawns have no RANK in their environment.
         group = arguments["pg"]
@@ -37,7 +37,8 @@ def report_groups(c10d: Any, ring: ctypes.CDLL, shim: ctypes.CDLL) -> None:
     def report(group: Any, members: Any) -> None:
         name, ranks = group.group_name, [operator.index(rank) for rank in members]
         array = (ctypes.c_int64 * len(ranks))(*ranks)
-        shim.stepscope_observe_group(name.encode(), array, ctypes.c_size_t(len(ranks)))
+        if shim:
+            shim.stepscope_observe_group(name.encode(), array, ctypes.c_size_t(len(ranks)))
         entry = {"pg_name": name, "pg_desc": group.group_desc, "pg_size": len(ranks)}
         ring.stepscope_group(json.dumps({**entry, "ranks": ranks}, separators=(",", ":")).encode())
 

@@ -34,18 +34,18 @@ def say(message: str) -> None:
         print(f"stepscope: {message}", file=sys.stderr, flush=True)
 
 
-def hidden_from_compiler(torch: Any, action: Callable[[], object]) -> Callable[..., Any]:
+def hidden_from_compiler(torch: Any, action: Callable[..., object]) -> Callable[..., Any]:
     """A hook that torch.compile takes for empty, so that it neither breaks nor joins a graph."""
     is_compiling, disabled = torch.compiler.is_compiling, None
 
-    def hook(*_: object) -> None:
+    def hook(*given: object) -> None:
         nonlocal disabled
         if is_compiling():
             return
         # Importing the compiler takes seconds, so that is left to the job.
         if disabled is None and hasattr(sys.modules.get("torch._dynamo"), "disable"):
             disabled = torch._dynamo.disable(action)
-        (disabled or action)()
+        (disabled or action)(*given)
 
     return hook
 
@@ -266,6 +266,20 @@ class Profiler:
             ctypes.pythonapi.Py_AddPendingCall(self.on_main_thread, None)
             trace.ended.wait(LEAST_PATIENCE)
 
+    def explain_absence(self) -> None:
+        """Passes are counted outside the job, where no safe moment to start can be chosen."""
+        self.ring.stepscope_is_attached.restype = ctypes.c_bool
+        if self.step > 0 or self.is_off or not self.ring.stepscope_is_attached():
+            return
+        if os.environ.get("LOCAL_RANK", "0") == "0" and (
+            self.is_forced or unrecorded_device(self.torch)
+        ):
+            say(
+                f"The device of process {os.getpid()} was not traced: PyTorch's profiler starts "
+                "only where an optimizer or the script ends a step. Call stepscope.end_step() "
+                "after each pass."
+            )
+
     def leave_to_parent(self) -> None:
         if self.trace is not None:
             # The child's copy of the profiler can be neither stopped nor left to grow.
@@ -291,13 +305,14 @@ def install(torch: Any, ring: ctypes.CDLL, with_shapes: bool) -> None:
         return
     profiler = Profiler(torch, ring, setting, with_shapes)
     # The ring counts the step only once the optimizer has returned.
-    after_optimizer = hidden_from_compiler(torch, lambda: profiler.note_step(1))
+    after_optimizer = hidden_from_compiler(torch, lambda *_: profiler.note_step(1))
     # The first tells of a schedule long before it starts. All other ways end in the last two.
     call_first(torch.profiler.profile, "__init__", profiler.stand_back)
     call_first(torch.autograd.profiler, "_prepare_profiler", profiler.stand_back)
     call_first(torch.autograd.profiler, "_enable_profiler", profiler.stand_back)
     # PyTorch can crash if it exits with the profiler on.
     atexit.register(profiler.guarded, profiler.discard, "the job ended first")
+    atexit.register(profiler.guarded, profiler.explain_absence)
     os.register_at_fork(after_in_child=profiler.leave_to_parent)
     sys.modules["torch.optim.optimizer"].register_optimizer_step_post_hook(after_optimizer)
     global end_step

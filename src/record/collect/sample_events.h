@@ -1,0 +1,29 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "record/collect/window.h"
+#include "write/kineto_writer.h"
+
+namespace stepscope {
+
+// The samples that a window holds, as a trace's metadata and events.
+class SampleEvents {
+ public:
+  SampleEvents(const Excerpt& excerpt, const Window& window);
+
+  // Adds its own member, and to the recorder's defects.
+  void Describe(nlohmann::ordered_json& metadata) const;
+  [[nodiscard]] std::map<std::int32_t, std::string> ThreadNames() const;
+  // Times count from `base`, which is on the wall clock.
+  void Write(KinetoWriter& out, Nanos base) const;
+
+ private:
+  const Excerpt& excerpt_;
+  Word from_;
+  Word to_;
+  bool shows_last_stacks_;
+  std::vector<const SampleBlock*> blocks_;
+};
+
+}  // namespace stepscope
