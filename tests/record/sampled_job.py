@@ -9,6 +9,7 @@ import random
 import sys
 import threading
 import time
+import zlib
 
 
 def ready(**facts):
@@ -145,17 +146,18 @@ def looping(end):
             pass
 
 
-def sleeping(end):
-    time.sleep(max(0, end - time.perf_counter()))
+def native(end):
+    while time.perf_counter() < end:
+        zlib.crc32(bytes(100_000))  # Without the GIL.
 
 
 def shares():
     """Prints each function's seconds when its input closes."""
-    spent = dict.fromkeys(("calling", "looping", "sleeping"), 0.0)
+    spent = dict.fromkeys(("calling", "looping", "native"), 0.0)
     reader = start(sys.stdin.read, "reader")
     ready()
     while reader.is_alive():
-        for function, seconds in ((calling, 0.005), (looping, 0.003), (sleeping, 0.002)):
+        for function, seconds in ((calling, 0.005), (looping, 0.003), (native, 0.002)):
             began = time.perf_counter()
             function(began + seconds)
             spent[function.__name__] += time.perf_counter() - began

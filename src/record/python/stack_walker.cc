@@ -78,9 +78,11 @@ bool StackWalker::Follow(MemoryCopy& copy, Address innermost, RawStack& stack) c
       raw.instruction = layout_.minor == 10
                             ? static_cast<Address>(Load<int32_t>(frame, layout_.frame_instruction))
                             : Load(frame, layout_.frame_instruction);
-      if (raw.code == 0 || (layout_.minor == 10 && state != kExecuting)) return false;
+      if (raw.code == 0) return false;
     }
     address = Load(frame, layout_.frame_previous);
+    const bool may_enter_or_leave = stack.size() == 1 && address != 0;
+    if (layout_.minor == 10 && state != kExecuting && !may_enter_or_leave) return false;
   }
   // A generator that has yielded has no caller any more, and would pass for a whole stack.
   if (stack.empty() || layout_.minor == 10) return true;
