@@ -16,7 +16,7 @@
 #define VALUE(name, value) printf(".%s = %d,\n", #name, (int)(value))
 #define FIELD(name, type, member) VALUE(name, offsetof(type, member))
 #define PUBLISHED(name, member) \
-  printf("{&Layout::%s, %d},\n", #name, (int)offsetof(_Py_DebugOffsets, member))
+  printf("{&PythonLayout::%s, %d},\n", #name, (int)offsetof(_Py_DebugOffsets, member))
 
 static void PrintThreads(void) {
   FIELD(runtime_interpreters, _PyRuntimeState, interpreters.head);

@@ -16,6 +16,11 @@ constexpr uint64_t kSamplesBetweenChecks = 64;
 
 }  // namespace
 
+bool NamedStack::Equals(const RawStack& raw) const {
+  return std::equal(entries.begin(), entries.end(), raw.rbegin(), raw.rend(),
+                    [](const Entry& entry, const RawFrame& frame) { return entry.raw == frame; });
+}
+
 FunctionId FunctionTable::Intern(Function function) {
   const auto known = ids_.find({function.first_line, function.name, function.file});
   if (known != ids_.end()) return known->second;
@@ -27,9 +32,10 @@ FunctionId FunctionTable::Intern(Function function) {
   return id;
 }
 
-CodeCache::CodeCache(RemoteMemory& memory, const Interpreter& interpreter, FunctionTable& functions)
+CodeCache::CodeCache(RemoteMemory& memory, const FoundInterpreter& interpreter,
+                     FunctionTable& functions)
     : memory_(memory), interpreter_(interpreter), functions_(functions), copy_(memory) {
-  const Layout& layout = interpreter.layout;
+  const PythonLayout& layout = interpreter.layout;
   header_size_ = 8 + std::max({kObjectSize, layout.code_file, layout.code_name, layout.code_lines,
                                layout.code_first_line});
 }
@@ -39,36 +45,36 @@ void CodeCache::BeginSample() {
   if (codes_.size() > kMostCodes) codes_.clear();
 }
 
-void CodeCache::PlanChecks(const RawStack& raw, const RawStack& previous) {
-  const auto unmoved = std::mismatch(raw.rbegin(), raw.rend(), previous.rbegin(), previous.rend());
-  const auto moved = static_cast<size_t>(raw.rend() - unmoved.first);
-  checks_.clear();
-  copy_.Clear();
-  for (size_t depth = 0; depth < raw.size(); ++depth) {
-    const Address address = raw[depth].code;
-    if (address == 0) continue;
-    bool with_texts = true;
-    if (const auto known = codes_.find(address); known != codes_.end()) {
-      Code& code = known->second;
-      const bool is_settled = !code.is_short_lived && code.confirmations >= kConfirmationsToSettle;
-      with_texts = !is_settled || sample_ - code.texts_checked_in >= kSamplesBetweenChecks;
-      if (!with_texts && (depth >= moved || code.checked_in == sample_)) continue;
-      code.checked_in = sample_;
-      if (with_texts) {
-        for (const Excerpt& text : code.texts) copy_.Expect({text.start, text.bytes.size()});
-      }
+bool CodeCache::Code::IsSettled() const {
+  return !is_short_lived && confirmations >= kConfirmationsToSettle;
+}
+
+void CodeCache::PlanCheck(Address address) {
+  bool with_texts = true;
+  if (const auto known = codes_.find(address); known != codes_.end()) {
+    Code& code = known->second;
+    with_texts = !code.IsSettled() || sample_ - code.texts_checked_in >= kSamplesBetweenChecks;
+    if (!with_texts && code.checked_in == sample_) return;
+    if (with_texts) {
+      for (const auto& text : code.texts) copy_.Expect({text.start, text.bytes.size()});
     }
-    copy_.Expect({address, header_size_});
-    checks_.push_back({address, with_texts});
   }
+  copy_.Expect({address, header_size_});
+  checks_.push_back({address, with_texts});
+}
+
+bool CodeCache::RunChecks() {
+  if (checks_.empty()) return true;
   // Recursion must not count as several confirmations.
   std::ranges::sort(checks_, {}, &Check::address);
   const auto same = [](const Check& a, const Check& b) { return a.address == b.address; };
   checks_.erase(std::unique(checks_.begin(), checks_.end(), same), checks_.end());
+  MemoryCopy::Fetch({&copy_});
+  return std::ranges::all_of(checks_, [&](const Check& check) { return RunCheck(check); });
 }
 
 bool CodeCache::RunCheck(const Check& check) {
-  const Layout& layout = interpreter_.layout;
+  const PythonLayout& layout = interpreter_.layout;
   const auto header_in = [&](const char* bytes) {
     return Header{.type = Load(bytes, kObjectType),
                   .file = Load(bytes, layout.code_file),
@@ -79,7 +85,7 @@ bool CodeCache::RunCheck(const Check& check) {
   };
   const char* bytes = copy_.At({check.address, header_size_});
   const Header header = bytes ? header_in(bytes) : Header{};
-  const auto is_unchanged = [&](const Excerpt& text) {
+  const auto is_unchanged = [&](const RemoteBytes& text) {
     const char* now = copy_.At({text.start, text.bytes.size()});
     return now && std::string_view(now, text.bytes.size()) == text.bytes;
   };
@@ -89,6 +95,7 @@ bool CodeCache::RunCheck(const Check& check) {
     Code& code = known->second;
     if (code.header == header &&
         (!check.with_texts || std::ranges::all_of(code.texts, is_unchanged))) {
+      code.checked_in = sample_;
       if (check.with_texts) {
         ++code.confirmations;
         code.texts_checked_in = sample_;
@@ -108,10 +115,10 @@ bool CodeCache::RunCheck(const Check& check) {
 }
 
 std::optional<CodeCache::Code> CodeCache::ReadCode(const Header& header) {
-  const Layout& layout = interpreter_.layout;
-  Objects objects(memory_, layout);
-  std::optional<Text> file = objects.TextAt(header.file);
-  std::optional<Text> name = objects.TextAt(header.name);
+  const PythonLayout& layout = interpreter_.layout;
+  ObjectReader objects(memory_, layout);
+  std::optional<RemoteText> file = objects.TextAt(header.file);
+  std::optional<RemoteText> name = objects.TextAt(header.name);
   const auto size = memory_.Value(header.lines + kObjectSize);
   if (!file || !name || !size) return std::nullopt;
   const Address start = header.lines + layout.bytes_data;
@@ -120,7 +127,7 @@ std::optional<CodeCache::Code> CodeCache::ReadCode(const Header& header) {
 
   Code code{.header = header,
             .texts = {std::move(file->source), std::move(name->source),
-                      Excerpt{start, lines->substr(0, kComparedLineBytes)}},
+                      RemoteBytes{start, lines->substr(0, kComparedLineBytes)}},
             .lines = LineTable(*lines, header.first_line, layout.minor)};
   // From 3.13, this frame lies between a call of a class and its __init__.
   code.is_trampoline = file->utf8 == "__init__" && name->utf8 == "__init__";
@@ -134,7 +141,7 @@ std::optional<CodeCache::Code> CodeCache::ReadCode(const Header& header) {
 
 // Null if the instruction is not that code's.
 std::optional<int> CodeCache::LineOf(const RawFrame& frame, const Code& code) const {
-  const Layout& layout = interpreter_.layout;
+  const PythonLayout& layout = interpreter_.layout;
   auto index = static_cast<int64_t>(frame.instruction);
   if (layout.minor > 10) {
     index = static_cast<int64_t>(frame.instruction - frame.code - layout.code_instructions) / 2;
@@ -145,21 +152,34 @@ std::optional<int> CodeCache::LineOf(const RawFrame& frame, const Code& code) co
   return has_begun ? code.lines.LineOf(index) : code.header.first_line;
 }
 
-bool CodeCache::Resolve(const RawStack& raw, const RawStack& previous, std::vector<Frame>& stack) {
-  PlanChecks(raw, previous);
-  MemoryCopy::Fetch({&copy_});
-  bool is_sound = true;
-  for (const Check& check : checks_) is_sound &= RunCheck(check);
-  if (!is_sound) return false;
+bool CodeCache::Resolve(const RawStack& raw, NamedStack& stack) {
+  if (sample_ - stack.checked_in >= kSamplesBetweenChecks) {
+    stack.entries.clear();
+    stack.checked_in = sample_;
+  }
+  stack.entries.resize(raw.size());
+  checks_.clear();
+  copy_.Clear();
+  bool has_moved = false;
+  auto frame = raw.rbegin();
+  for (NamedStack::Entry& entry : stack.entries) {
+    has_moved |= entry.raw != *frame;
+    if (has_moved) entry = {.raw = *frame, .is_settled = frame->code == 0};
+    if (!entry.is_settled) PlanCheck(frame->code);
+    ++frame;
+  }
+  if (!RunChecks()) return false;
 
-  stack.clear();
-  for (auto frame = raw.rbegin(); frame != raw.rend(); ++frame) {
-    if (frame->code == 0) continue;
-    const Code& code = codes_.at(frame->code);
-    if (code.is_trampoline) continue;
-    const std::optional<int> line = LineOf(*frame, code);
-    if (!line) return false;
-    stack.push_back({code.function, *line});
+  for (NamedStack::Entry& entry : stack.entries) {
+    if (entry.is_settled) continue;
+    const Code& code = codes_.at(entry.raw.code);
+    entry.frame.reset();
+    if (!code.is_trampoline) {
+      const std::optional<int> line = LineOf(entry.raw, code);
+      if (!line) return false;
+      entry.frame = Frame{code.function, *line};
+    }
+    entry.is_settled = code.IsSettled();
   }
   return true;
 }

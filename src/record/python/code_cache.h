@@ -25,6 +25,20 @@ class FunctionTable {
   std::map<std::tuple<int, std::string_view, std::string_view>, FunctionId> ids_;
 };
 
+// A thread's last stack. Most of it is the same in the next sample, and keeps its names.
+struct NamedStack {
+  struct Entry {
+    RawFrame raw;
+    std::optional<Frame> frame;  // Null for CPython's own.
+    bool is_settled = false;
+  };
+
+  [[nodiscard]] bool Equals(const RawStack& raw) const;
+
+  std::vector<Entry> entries;  // Outermost first.
+  uint64_t checked_in = 0;     // The sample in which none kept its name.
+};
+
 // Names frames. A code object may be freed and another take its address, and even its strings'
 // addresses, so what is cached is compared with the process again:
 //
@@ -33,11 +47,11 @@ class FunctionTable {
 //   otherwise                          header and texts, now and then
 class CodeCache {
  public:
-  CodeCache(RemoteMemory& memory, const Interpreter& interpreter, FunctionTable& functions);
+  CodeCache(RemoteMemory& memory, const FoundInterpreter& interpreter, FunctionTable& functions);
 
   void BeginSample();
-  // `previous` is the thread's last stack. False if a frame has no sound code object.
-  bool Resolve(const RawStack& raw, const RawStack& previous, std::vector<Frame>& stack);
+  // Makes `stack` that of `raw`. False if a frame has no sound code object.
+  bool Resolve(const RawStack& raw, NamedStack& stack);
 
  private:
   struct Header {
@@ -50,13 +64,15 @@ class CodeCache {
 
   struct Code {
     Header header;
-    std::array<Excerpt, 3> texts;
+    std::array<RemoteBytes, 3> texts;
     LineTable lines;
     FunctionId function = 0;
     bool is_trampoline = false;
     bool is_short_lived = false;
     uint64_t confirmations = 0;
     uint64_t checked_in = 0, texts_checked_in = 0;  // Samples.
+
+    [[nodiscard]] bool IsSettled() const;
   };
 
   struct Check {
@@ -64,13 +80,14 @@ class CodeCache {
     bool with_texts = false;
   };
 
-  void PlanChecks(const RawStack& raw, const RawStack& previous);
+  void PlanCheck(Address address);
+  bool RunChecks();
   bool RunCheck(const Check& check);
   [[nodiscard]] std::optional<Code> ReadCode(const Header& header);
   [[nodiscard]] std::optional<int> LineOf(const RawFrame& frame, const Code& code) const;
 
   RemoteMemory& memory_;
-  const Interpreter& interpreter_;
+  const FoundInterpreter& interpreter_;
   FunctionTable& functions_;
   size_t header_size_;
   MemoryCopy copy_;

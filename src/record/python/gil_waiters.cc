@@ -21,7 +21,7 @@ std::optional<size_t> GilWaiters::CountWaiters(const GilState& gil) {
   return gil.waiter_words[may_be_counter_[0] ? 0 : 1] >> 3;
 }
 
-GilWaiters::Activity GilWaiters::ActivityOf(pid_t thread, Range gil) {
+GilWaiters::Activity GilWaiters::ActivityOf(pid_t thread, AddressRange gil) {
   Descriptor& file = system_calls_[thread];
   if (!file) {
     const std::string path = fmt::format("/proc/{}/task/{}/syscall", process_, thread);

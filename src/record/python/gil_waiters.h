@@ -23,7 +23,7 @@ class GilWaiters {
 
   // Null if it cannot be told.
   std::optional<size_t> CountWaiters(const GilState& gil);
-  Activity ActivityOf(pid_t thread, Range gil);
+  Activity ActivityOf(pid_t thread, AddressRange gil);
 
   pid_t process_;
   bool may_be_counter_[2] = {true, true};

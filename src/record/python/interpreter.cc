@@ -103,7 +103,7 @@ std::vector<SymbolTable> TablesThatMayHoldPython(RemoteMemory& memory) {
 }
 
 // Returns what is wrong with them, if anything.
-std::string_view AdoptPublishedOffsets(std::string_view table, Layout& layout) {
+std::string_view AdoptPublishedOffsets(std::string_view table, PythonLayout& layout) {
   constexpr size_t kIsFreeThreaded = 16;
   if (!table.starts_with("xdebugpy")) return "publishes no offsets";
   if (Load(table.data(), kIsFreeThreaded) != 0) return "is a free-threaded build";
@@ -132,7 +132,7 @@ InterpreterSearch FindInterpreter(RemoteMemory& memory) {
     }
     return 0;
   };
-  Interpreter interpreter{.runtime = find("_PyRuntime"), .code_type = find("PyCode_Type")};
+  FoundInterpreter interpreter{.runtime = find("_PyRuntime"), .code_type = find("PyCode_Type")};
   if (interpreter.code_type == 0) return {};
 
   // Py_Version came with 3.11, and Py_NewRef with 3.10.

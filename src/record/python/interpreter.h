@@ -8,14 +8,14 @@
 
 namespace stepscope::python {
 
-struct Interpreter {
+struct FoundInterpreter {
   Address runtime = 0;
   Address code_type = 0;
-  Layout layout;
+  PythonLayout layout;
 };
 
 struct InterpreterSearch {
-  std::optional<Interpreter> found;
+  std::optional<FoundInterpreter> found;
   std::string unsupported;  // Why the Python that is there cannot be read. Empty if none is there.
 };
 

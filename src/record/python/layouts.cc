@@ -4,9 +4,9 @@
 
 namespace stepscope::python {
 
-const Layout* LayoutOf(int minor) {
+const PythonLayout* LayoutOf(int minor) {
   // clang-format off
-  static const Layout kLayouts[] = {
+  static const PythonLayout kLayouts[] = {
     {.minor = 10, .runtime_interpreters = 32, .interpreter_next = 0, .interpreter_threads = 8,
      .interpreter_modules = 856, .runtime_gil = 352, .gil_holder = 8, .gil_locked = 16,
      .gil_switches = 24, .gil_condition = 32, .gil_size = 208, .thread_next = 8,
@@ -42,32 +42,36 @@ const Layout* LayoutOf(int minor) {
      .gil_size = 208, .chunk_to_top = 8, .owned_by_generator = 1, .owned_by_shim = 3,
      .bytes_data = 32, .text_state = 32, .text_ascii_data = 40, .text_wide_data = 56,
      .dict_keys = 32, .dict_values = 40, .type_dict_offset = 288, .type_shared_keys = 880,
-     .values_data = 8, .published = {{&Layout::runtime_interpreters, 40},
-     {&Layout::interpreter_next, 64}, {&Layout::interpreter_threads, 72},
-     {&Layout::interpreter_modules, 88}, {&Layout::interpreter_gil, 112},
-     {&Layout::thread_next, 168}, {&Layout::thread_interpreter, 176}, {&Layout::thread_handle, 192},
-     {&Layout::thread_native_id, 200}, {&Layout::thread_chunk, 208}, {&Layout::thread_frame, 184},
-     {&Layout::frame_previous, 232}, {&Layout::frame_code, 240}, {&Layout::frame_instruction, 248},
-     {&Layout::frame_state, 264}, {&Layout::code_file, 280}, {&Layout::code_name, 288},
-     {&Layout::code_lines, 304}, {&Layout::code_first_line, 312},
-     {&Layout::code_instructions, 344}}},
+     .values_data = 8, .published = {{&PythonLayout::runtime_interpreters, 40},
+     {&PythonLayout::interpreter_next, 64}, {&PythonLayout::interpreter_threads, 72},
+     {&PythonLayout::interpreter_modules, 88}, {&PythonLayout::interpreter_gil, 112},
+     {&PythonLayout::thread_next, 168}, {&PythonLayout::thread_interpreter, 176},
+     {&PythonLayout::thread_handle, 192}, {&PythonLayout::thread_native_id, 200},
+     {&PythonLayout::thread_chunk, 208}, {&PythonLayout::thread_frame, 184},
+     {&PythonLayout::frame_previous, 232}, {&PythonLayout::frame_code, 240},
+     {&PythonLayout::frame_instruction, 248}, {&PythonLayout::frame_state, 264},
+     {&PythonLayout::code_file, 280}, {&PythonLayout::code_name, 288},
+     {&PythonLayout::code_lines, 304}, {&PythonLayout::code_first_line, 312},
+     {&PythonLayout::code_instructions, 344}}},
 
     {.minor = 14, .gil_holder = 8, .gil_locked = 16, .gil_switches = 24, .gil_condition = 32,
      .gil_size = 208, .chunk_to_top = 8, .owned_by_generator = 1, .owned_by_shim = 3,
      .bytes_data = 32, .text_state = 32, .text_ascii_data = 40, .text_wide_data = 56,
      .dict_keys = 32, .dict_values = 40, .type_dict_offset = 288, .type_shared_keys = 880,
-     .values_data = 8, .published = {{&Layout::runtime_interpreters, 40},
-     {&Layout::interpreter_next, 64}, {&Layout::interpreter_threads, 72},
-     {&Layout::interpreter_modules, 96}, {&Layout::interpreter_gil, 120},
-     {&Layout::thread_next, 192}, {&Layout::thread_interpreter, 200}, {&Layout::thread_handle, 216},
-     {&Layout::thread_native_id, 224}, {&Layout::thread_chunk, 232}, {&Layout::thread_frame, 208},
-     {&Layout::frame_previous, 256}, {&Layout::frame_code, 264}, {&Layout::frame_instruction, 272},
-     {&Layout::frame_state, 288}, {&Layout::code_file, 320}, {&Layout::code_name, 328},
-     {&Layout::code_lines, 344}, {&Layout::code_first_line, 352},
-     {&Layout::code_instructions, 384}}},
+     .values_data = 8, .published = {{&PythonLayout::runtime_interpreters, 40},
+     {&PythonLayout::interpreter_next, 64}, {&PythonLayout::interpreter_threads, 72},
+     {&PythonLayout::interpreter_modules, 96}, {&PythonLayout::interpreter_gil, 120},
+     {&PythonLayout::thread_next, 192}, {&PythonLayout::thread_interpreter, 200},
+     {&PythonLayout::thread_handle, 216}, {&PythonLayout::thread_native_id, 224},
+     {&PythonLayout::thread_chunk, 232}, {&PythonLayout::thread_frame, 208},
+     {&PythonLayout::frame_previous, 256}, {&PythonLayout::frame_code, 264},
+     {&PythonLayout::frame_instruction, 272}, {&PythonLayout::frame_state, 288},
+     {&PythonLayout::code_file, 320}, {&PythonLayout::code_name, 328},
+     {&PythonLayout::code_lines, 344}, {&PythonLayout::code_first_line, 352},
+     {&PythonLayout::code_instructions, 384}}},
   };
   // clang-format on
-  for (const Layout& layout : kLayouts) {
+  for (const PythonLayout& layout : kLayouts) {
     if (static_cast<int>(layout.minor) == minor) return &layout;
   }
   return nullptr;

@@ -12,10 +12,10 @@ inline constexpr size_t kThreadPrevious = 0;
 
 // Where one minor version of 64-bit CPython keeps what is read. `a_b` is the offset of b within a,
 // and is 0 where a version has no such member.
-struct Layout {
+struct PythonLayout {
   // From 3.13 the runtime begins with a table of offsets, which even a patch release may change.
   struct Published {
-    size_t Layout::*member;
+    size_t PythonLayout::*member;
     size_t place;  // In that table.
   };
 
@@ -49,6 +49,6 @@ struct Layout {
 };
 
 // Of Python 3.minor. Null if it is not known.
-[[nodiscard]] const Layout* LayoutOf(int minor);
+[[nodiscard]] const PythonLayout* LayoutOf(int minor);
 
 }  // namespace stepscope::python

@@ -26,7 +26,7 @@ LineTable::LineTable(std::string_view bytes, int first_line, size_t minor) {
   }
 }
 
-// CPython 3.10's Objects/lnotab_notes.txt: a length in bytes, then a change of line.
+// CPython 3.10's ObjectReader/lnotab_notes.txt: a length in bytes, then a change of line.
 void LineTable::DecodePairs(std::string_view bytes, int64_t line) {
   constexpr int8_t kNoLine = -128;
   for (size_t i = 0; i + 1 < bytes.size(); i += 2) {

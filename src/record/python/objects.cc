@@ -32,9 +32,9 @@ std::optional<DictEntries> EntriesOfKeys(RemoteMemory& memory, Address keys, siz
 
 }  // namespace
 
-Address Objects::PointerAt(Address address) { return memory_.Value(address).value_or(0); }
+Address ObjectReader::PointerAt(Address address) { return memory_.Value(address).value_or(0); }
 
-std::optional<Text> Objects::TextAt(Address object) {
+std::optional<RemoteText> ObjectReader::TextAt(Address object) {
   const auto header = memory_.Bytes({object, layout_.text_ascii_data});
   if (!header) return std::nullopt;
   const size_t length = Load(header->data(), kObjectSize);
@@ -55,7 +55,7 @@ std::optional<Text> Objects::TextAt(Address object) {
     return code;
   };
   if (kept == length && character(length) != 0) return std::nullopt;
-  Text text;
+  RemoteText text;
   for (size_t i = 0; i < kept; ++i) {
     if (character(i) > (is_ascii ? 0x7Fu : 0x10FFFFu)) return std::nullopt;
     AppendUtf8(text.utf8, character(i));
@@ -64,7 +64,7 @@ std::optional<Text> Objects::TextAt(Address object) {
   return text;
 }
 
-std::optional<uint64_t> Objects::UnsignedAt(Address object) {
+std::optional<uint64_t> ObjectReader::UnsignedAt(Address object) {
   const auto size = memory_.Value(object + kObjectSize);
   if (!size) return std::nullopt;
   const size_t count = layout_.minor >= 12 ? *size >> 3 : *size;
@@ -74,7 +74,7 @@ std::optional<uint64_t> Objects::UnsignedAt(Address object) {
   return digits[0] | uint64_t{digits[1]} << 30 | uint64_t{digits[2]} << 60;
 }
 
-Objects::KeyTest Objects::EqualTo(std::string_view text) {
+ObjectReader::KeyTest ObjectReader::EqualTo(std::string_view text) {
   return [this, text](Address key) {
     if (memory_.Value(key + kObjectSize) != text.size()) return false;
     const auto found = TextAt(key);
@@ -82,7 +82,7 @@ Objects::KeyTest Objects::EqualTo(std::string_view text) {
   };
 }
 
-Address Objects::FindInKeys(Address keys, Address values, const KeyTest& is_key) {
+Address ObjectReader::FindInKeys(Address keys, Address values, const KeyTest& is_key) {
   const auto entries = EntriesOfKeys(memory_, keys, layout_.minor);
   if (!entries) return 0;
   const size_t count = std::min(entries->count, kMostDictEntries);
@@ -95,18 +95,20 @@ Address Objects::FindInKeys(Address keys, Address values, const KeyTest& is_key)
   return 0;
 }
 
-Address Objects::FindInDict(Address dict, const KeyTest& is_key) {
+Address ObjectReader::FindInDict(Address dict, const KeyTest& is_key) {
   return FindInKeys(PointerAt(dict + layout_.dict_keys), PointerAt(dict + layout_.dict_values),
                     is_key);
 }
 
-Address Objects::Item(Address dict, std::string_view key) { return FindInDict(dict, EqualTo(key)); }
+Address ObjectReader::Item(Address dict, std::string_view key) {
+  return FindInDict(dict, EqualTo(key));
+}
 
-Address Objects::Item(Address dict, uint64_t key) {
+Address ObjectReader::Item(Address dict, uint64_t key) {
   return FindInDict(dict, [&](Address other) { return UnsignedAt(other) == key; });
 }
 
-Address Objects::Attribute(Address object, std::string_view name) {
+Address ObjectReader::Attribute(Address object, std::string_view name) {
   const Address type = PointerAt(object + kObjectType);
   const auto offset = memory_.Value<int64_t>(type + layout_.type_dict_offset);
   if (!offset) return 0;

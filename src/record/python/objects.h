@@ -11,22 +11,23 @@
 namespace stepscope::python {
 
 // Bytes of the other process, and where they were.
-struct Excerpt {
+struct RemoteBytes {
   Address start = 0;
   std::string bytes;
 };
 
-struct Text {
+struct RemoteText {
   std::string utf8;  // Cut off if it is very long.
-  Excerpt source;
+  RemoteBytes source;
 };
 
 // Reads str, int, dict and instances. Each gives null or 0 for what does not look like one.
-class Objects {
+class ObjectReader {
  public:
-  Objects(RemoteMemory& memory, const Layout& layout) : memory_(memory), layout_(layout) {}
+  ObjectReader(RemoteMemory& memory, const PythonLayout& layout)
+      : memory_(memory), layout_(layout) {}
 
-  [[nodiscard]] std::optional<Text> TextAt(Address object);
+  [[nodiscard]] std::optional<RemoteText> TextAt(Address object);
   // Of an int below 2^64.
   [[nodiscard]] std::optional<uint64_t> UnsignedAt(Address object);
   [[nodiscard]] Address Item(Address dict, std::string_view key);
@@ -44,7 +45,7 @@ class Objects {
   [[nodiscard]] Address FindInKeys(Address keys, Address values, const KeyTest& is_key);
 
   RemoteMemory& memory_;
-  const Layout& layout_;
+  const PythonLayout& layout_;
 };
 
 }  // namespace stepscope::python

@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "record/python/sampler.h"
+#include "record/python/interpreter_sampler.h"
 
 namespace stepscope::python {
 namespace {
@@ -57,7 +57,7 @@ struct PythonProcess::State {
 
   RemoteMemory memory;
   FunctionTable functions;
-  std::optional<Sampler> sampler;
+  std::optional<InterpreterSampler> sampler;
   std::string problem;
   int reads_until_search = 0;
   int search_gap = 0;

@@ -12,11 +12,11 @@ namespace {
 constexpr size_t kWidestGap = 1024;
 constexpr size_t kLargestRange = size_t{16} << 20;
 
-bool IsPlausible(Range range) {
+bool IsPlausible(AddressRange range) {
   return range.start != 0 && range.start < (Address{1} << 57) && range.size <= kLargestRange;
 }
 
-iovec RemoteVector(Range range) {
+iovec RemoteVector(AddressRange range) {
   return {reinterpret_cast<void*>(range.start), range.size};  // NOLINT(performance-no-int-to-ptr)
 }
 
@@ -38,13 +38,13 @@ size_t RemoteMemory::ReadPairs(const iovec* local, const iovec* remote, size_t c
   return done;
 }
 
-bool RemoteMemory::Read(Range range, void* out) {
+bool RemoteMemory::Read(AddressRange range, void* out) {
   const iovec local{out, range.size};
   const iovec remote = RemoteVector(range);
   return IsPlausible(range) && ReadPairs(&local, &remote, 1) == 1;
 }
 
-std::optional<std::string> RemoteMemory::Bytes(Range range) {
+std::optional<std::string> RemoteMemory::Bytes(AddressRange range) {
   if (!IsPlausible(range)) return std::nullopt;
   std::string bytes(range.size, '\0');
   if (!Read(range, bytes.data())) return std::nullopt;
@@ -53,7 +53,7 @@ std::optional<std::string> RemoteMemory::Bytes(Range range) {
 
 void MemoryCopy::Clear() { pieces_.clear(); }
 
-void MemoryCopy::Expect(Range range) {
+void MemoryCopy::Expect(AddressRange range) {
   if (IsPlausible(range) && range.size > 0) pieces_.push_back({range});
 }
 
@@ -62,7 +62,7 @@ void MemoryCopy::JoinNeighbours() {
             [](const Piece& a, const Piece& b) { return a.range.start < b.range.start; });
   size_t kept = 0;
   for (const Piece& piece : pieces_) {
-    Range* last = kept > 0 ? &pieces_[kept - 1].range : nullptr;
+    AddressRange* last = kept > 0 ? &pieces_[kept - 1].range : nullptr;
     if (last && piece.range.start <= last->start + last->size + kWidestGap) {
       last->size = std::max(last->size, piece.range.start + piece.range.size - last->start);
     } else {
@@ -100,7 +100,7 @@ void MemoryCopy::Fetch(std::initializer_list<MemoryCopy*> copies) {
   }
 }
 
-const char* MemoryCopy::At(Range range) {
+const char* MemoryCopy::At(AddressRange range) {
   if (!IsPlausible(range)) return nullptr;
   const auto after =
       std::upper_bound(pieces_.begin(), pieces_.end(), range.start,

@@ -15,7 +15,7 @@ namespace stepscope::python {
 // In the other process.
 using Address = uint64_t;
 
-struct Range {
+struct AddressRange {
   Address start = 0;
   size_t size = 0;
 };
@@ -32,8 +32,8 @@ class RemoteMemory {
   explicit RemoteMemory(pid_t process) : process_(process) {}
 
   // All or nothing.
-  bool Read(Range range, void* out);
-  [[nodiscard]] std::optional<std::string> Bytes(Range range);
+  bool Read(AddressRange range, void* out);
+  [[nodiscard]] std::optional<std::string> Bytes(AddressRange range);
 
   template <typename T = Address>
   [[nodiscard]] std::optional<T> Value(Address address) {
@@ -63,16 +63,16 @@ class MemoryCopy {
   explicit MemoryCopy(RemoteMemory& memory) : memory_(memory) {}
 
   void Clear();
-  void Expect(Range range);
+  void Expect(AddressRange range);
   // In the order given.
   static void Fetch(std::initializer_list<MemoryCopy*> copies);
 
   // What was not expected is read now. Null if it cannot be read. Valid until the next call.
-  [[nodiscard]] const char* At(Range range);
+  [[nodiscard]] const char* At(AddressRange range);
 
  private:
   struct Piece {
-    Range range;
+    AddressRange range;
     size_t place = 0;  // In bytes_.
     bool is_read = false;
   };

@@ -20,7 +20,7 @@ void RememberFrames(const RawStack& stack, std::vector<Address>& frames) {
 
 }  // namespace
 
-StackWalker::StackWalker(RemoteMemory& memory, const Layout& layout)
+StackWalker::StackWalker(RemoteMemory& memory, const PythonLayout& layout)
     : layout_(layout),
       thread_size_(std::max(layout.thread_frame, layout.thread_chunk + layout.chunk_to_top) + 8),
       frame_size_(std::max({layout.frame_previous + 8, layout.frame_code + 8,

@@ -21,14 +21,14 @@ using RawStack = std::vector<RawFrame>;
 // Where a thread's frames were last found.
 struct StackHints {
   Address cframe = 0;
-  Range chunk;
+  AddressRange chunk;
   std::vector<Address> frames;
 };
 
 // Follows a thread's chain of frames. Each walk returns false if the chain does not hold together.
 class StackWalker {
  public:
-  StackWalker(RemoteMemory& memory, const Layout& layout);
+  StackWalker(RemoteMemory& memory, const PythonLayout& layout);
 
   // One look, which only a thread at rest is sure to survive.
   bool Glance(Address thread, StackHints& hints, RawStack& stack);
@@ -41,7 +41,7 @@ class StackWalker {
   [[nodiscard]] std::optional<Address> Innermost(Address thread, StackHints& hints);
   bool Follow(MemoryCopy& copy, Address innermost, RawStack& stack) const;
 
-  const Layout& layout_;
+  const PythonLayout& layout_;
   size_t thread_size_, frame_size_;
   MemoryCopy before_, head_, after_;
   RawStack second_;

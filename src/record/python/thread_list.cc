@@ -21,7 +21,7 @@ constexpr size_t kHandleToId = 208;
 
 }  // namespace
 
-const char* ThreadList::Visit(Range range) {
+const char* ThreadList::Visit(AddressRange range) {
   visited_.push_back(range);
   return copy_.At(range);
 }
@@ -32,9 +32,9 @@ std::optional<Address> ThreadList::VisitPointer(Address address) {
 }
 
 Outcome ThreadList::Read() {
-  const Layout& layout = interpreter_.layout;
+  const PythonLayout& layout = interpreter_.layout;
   copy_.Clear();
-  for (const Range range : visited_) copy_.Expect(range);
+  for (const AddressRange range : visited_) copy_.Expect(range);
   MemoryCopy::Fetch({&copy_});
   visited_.clear();
 
@@ -50,7 +50,7 @@ Outcome ThreadList::Read() {
 }
 
 bool ThreadList::ReadGil() {
-  const Layout& layout = interpreter_.layout;
+  const PythonLayout& layout = interpreter_.layout;
   const std::optional<Address> start = layout.runtime_gil != 0
                                            ? interpreter_.runtime + layout.runtime_gil
                                            : VisitPointer(main_ + layout.interpreter_gil);
@@ -67,7 +67,7 @@ bool ThreadList::ReadGil() {
 }
 
 bool ThreadList::ReadThreads() {
-  const Layout& layout = interpreter_.layout;
+  const PythonLayout& layout = interpreter_.layout;
   const size_t size = 8 + std::max({layout.thread_next, layout.thread_interpreter,
                                     layout.thread_handle, layout.thread_native_id});
   threads_.clear();

@@ -16,7 +16,7 @@ struct ThreadState {
 };
 
 struct GilState {
-  Range place;
+  AddressRange place;
   Address last_holder = 0;
   bool is_locked = false;
   uint64_t switches = 0;
@@ -27,7 +27,7 @@ struct GilState {
 // The main interpreter's threads, and its GIL.
 class ThreadList {
  public:
-  ThreadList(RemoteMemory& memory, const Interpreter& interpreter)
+  ThreadList(RemoteMemory& memory, const FoundInterpreter& interpreter)
       : memory_(memory), interpreter_(interpreter), copy_(memory) {}
 
   // kSampled, kTorn or kNoPython.
@@ -41,15 +41,15 @@ class ThreadList {
 
  private:
   // These reads are expected again in the next sample.
-  const char* Visit(Range range);
+  const char* Visit(AddressRange range);
   std::optional<Address> VisitPointer(Address address);
   bool ReadGil();
   bool ReadThreads();
 
   RemoteMemory& memory_;
-  const Interpreter& interpreter_;
+  const FoundInterpreter& interpreter_;
   MemoryCopy copy_;
-  std::vector<Range> visited_;
+  std::vector<AddressRange> visited_;
   Address main_ = 0;
   std::vector<ThreadState> threads_;
   GilState gil_;

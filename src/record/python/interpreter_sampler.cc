@@ -1,4 +1,7 @@
-#include "record/python/sampler.h"
+#include "record/python/interpreter_sampler.h"
+
+#include <algorithm>
+#include <utility>
 
 namespace stepscope::python {
 namespace {
@@ -9,7 +12,8 @@ constexpr int kListTries = 3;
 
 }  // namespace
 
-Sampler::Sampler(RemoteMemory& memory, Interpreter interpreter, FunctionTable& functions)
+InterpreterSampler::InterpreterSampler(RemoteMemory& memory, FoundInterpreter interpreter,
+                                       FunctionTable& functions)
     : memory_(memory),
       interpreter_(std::move(interpreter)),
       list_(memory, interpreter_),
@@ -17,7 +21,7 @@ Sampler::Sampler(RemoteMemory& memory, Interpreter interpreter, FunctionTable& f
       codes_(memory, interpreter_, functions),
       waiters_(memory.process()) {}
 
-Sampler::Thread& Sampler::Track(const ThreadState& state) {
+InterpreterSampler::Thread& InterpreterSampler::Track(const ThreadState& state) {
   Thread& thread = threads_[state.address];
   if (thread.state != state || thread.id == 0) {
     waiters_.Forget(thread.id);
@@ -27,26 +31,23 @@ Sampler::Thread& Sampler::Track(const ThreadState& state) {
   return thread;
 }
 
-bool Sampler::ReadStack(Thread& thread, bool is_running) {
+bool InterpreterSampler::ReadStack(Thread& thread, bool is_running) {
   const Address address = thread.state.address;
-  if (!thread.is_whole) thread.raw.clear();
   // Most threads are where they were.
   if (!is_running && thread.is_whole && walker_.Glance(address, thread.hints, raw_) &&
-      raw_ == thread.raw && codes_.Resolve(raw_, thread.raw, thread.stack)) {
+      thread.stack.Equals(raw_) && codes_.Resolve(raw_, thread.stack)) {
     return true;
   }
   for (int tries = 0; tries < kStackTries && !memory_.is_gone(); ++tries) {
-    if (walker_.WalkTwice(address, thread.hints, raw_) &&
-        codes_.Resolve(raw_, thread.raw, thread.stack)) {
-      thread.raw.swap(raw_);
+    if (walker_.WalkTwice(address, thread.hints, raw_) && codes_.Resolve(raw_, thread.stack)) {
       return true;
     }
   }
-  thread.stack.clear();
+  thread.stack.entries.clear();
   return false;
 }
 
-Outcome Sampler::Read(Sample& sample) {
+Outcome InterpreterSampler::Read(Sample& sample) {
   Outcome outcome = Outcome::kTorn;
   for (int tries = 0; tries < kListTries && outcome == Outcome::kTorn; ++tries) {
     outcome = list_.Read();
@@ -75,30 +76,37 @@ Outcome Sampler::Read(Sample& sample) {
   return Outcome::kSampled;
 }
 
-void Sampler::Report(Sample& sample) {
+void InterpreterSampler::Report(Sample& sample) {
   const GilState& gil = list_.gil();
   sample.gil_holder = 0;
   sample.threads.resize(list_.threads().size());
-  places_.clear();
+  ptrdiff_t count = 0;
   // Oldest first. Until 3.12, the state of a thread that has yet to start bears its parent's id.
   for (auto state = list_.threads().rbegin(); state != list_.threads().rend(); ++state) {
     const Thread& thread = threads_.at(state->address);
     if (thread.id == 0) continue;
     const bool holds = gil.is_locked && state->address == gil.last_holder;
-    const auto [place, is_new] = places_.try_emplace(thread.id, places_.size());
-    if (!is_new && !(holds && !thread.stack.empty())) continue;
-    ThreadSample& out = sample.threads[place->second];
+    const auto end = sample.threads.begin() + count;
+    const auto place =
+        std::ranges::find(sample.threads.begin(), end, thread.id, &ThreadSample::thread);
+    const bool is_new = place == end;
+    if (is_new) ++count;
+    if (!is_new && !(holds && !thread.stack.entries.empty())) continue;
+    ThreadSample& out = *place;
     out.thread = thread.id;
     out.gil = holds ? Gil::kHeld : Gil::kReleased;
     out.is_torn = !thread.is_whole;
-    out.stack = thread.stack;
+    out.stack.clear();
+    for (const NamedStack::Entry& entry : thread.stack.entries) {
+      if (entry.frame) out.stack.push_back(*entry.frame);
+    }
     if (holds) sample.gil_holder = thread.id;
   }
-  sample.threads.resize(places_.size());
+  sample.threads.resize(count);
 }
 
-std::string Sampler::ThreadName(pid_t thread) {
-  Objects objects(memory_, interpreter_.layout);
+std::string InterpreterSampler::ThreadName(pid_t thread) {
+  ObjectReader objects(memory_, interpreter_.layout);
   if (active_threads_ == 0) {
     const Address modules =
         memory_.Value(list_.main_interpreter() + interpreter_.layout.interpreter_modules)

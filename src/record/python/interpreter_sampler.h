@@ -10,11 +10,11 @@
 namespace stepscope::python {
 
 // Samples an interpreter that has been found.
-class Sampler {
+class InterpreterSampler {
  public:
-  Sampler(RemoteMemory& memory, Interpreter interpreter, FunctionTable& functions);
-  Sampler(const Sampler&) = delete;
-  Sampler& operator=(const Sampler&) = delete;
+  InterpreterSampler(RemoteMemory& memory, FoundInterpreter interpreter, FunctionTable& functions);
+  InterpreterSampler(const InterpreterSampler&) = delete;
+  InterpreterSampler& operator=(const InterpreterSampler&) = delete;
 
   // kSampled, kTorn or kNoPython.
   Outcome Read(Sample& sample);
@@ -27,8 +27,7 @@ class Sampler {
     uint64_t seen_in = 0;  // A sample.
     bool is_whole = false;
     StackHints hints;
-    RawStack raw;
-    std::vector<Frame> stack;
+    NamedStack stack;
   };
 
   Thread& Track(const ThreadState& state);
@@ -36,13 +35,12 @@ class Sampler {
   void Report(Sample& sample);
 
   RemoteMemory& memory_;
-  Interpreter interpreter_;
+  FoundInterpreter interpreter_;
   ThreadList list_;
   StackWalker walker_;
   CodeCache codes_;
   GilWaiters waiters_;
   std::unordered_map<Address, Thread> threads_;
-  std::unordered_map<pid_t, size_t> places_;
   RawStack raw_;
   uint64_t sample_ = 0;
   uint64_t switches_ = 0;
