@@ -49,6 +49,7 @@ test: module
 # The tests that need PyTorch, a peer tool or a package.
 test-integration: $(INTEGRATION)/ready build/prometheus/ready
 	scripts/torch_environments.sh
+	scripts/python_environments.sh
 	scripts/cupti_environments.sh
 	$(MAKE) module
 	@scripts/setup.sh integration

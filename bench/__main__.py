@@ -4,7 +4,18 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from bench import daemon, estimates, extremes, findings, inputs, ranks, reader, recorder, replay
+from bench import (
+    daemon,
+    estimates,
+    extremes,
+    findings,
+    inputs,
+    ranks,
+    reader,
+    recorder,
+    replay,
+    sampler,
+)
 from bench.gpu import measure as gpu
 from bench.simulator import KINDS, draw_job, run_job
 
@@ -50,6 +61,7 @@ def main() -> None:
             "estimates",
             "daemon",
             "recorder",
+            "sampler",
             "extremes",
             "scale",
             "gpu",
@@ -103,6 +115,9 @@ def main() -> None:
             daemon.measure(args.program, args.torch, folder)
         if args.only in (None, "recorder"):
             recorder.measure(args.program, args.torch, folder)
+        if args.only in (None, "sampler"):
+            spy = args.peers.with_name("py-spy") if args.peers and not args.no_peers else None
+            sampler.measure(args.program, args.torch, spy, folder, args.rounds)
         if args.only in (None, "extremes"):
             extremes.measure(args.program, folder)
         if args.only in (None, "replay"):

@@ -17,7 +17,7 @@ from typing import Any
 import torch
 from torch import nn
 
-IS_OURS = sys.argv[2] == "ours"
+IS_OURS = "ours" in sys.argv
 SHAPES = "shapes" in sys.argv
 SMALL = torch.ones(4)
 

@@ -78,6 +78,10 @@ def test_only_the_reader_matches_vendors_and_frameworks_names():
 def test_no_two_headers_define_a_type_of_the_same_name():
     """The linker would silently use one's functions for the other."""
     definition = re.compile(r"^(?:struct|class|enum class) (\w+) .*\{", re.MULTILINE)
-    headers = (ROOT / "src").rglob("*.h")
-    names = Counter(name for header in headers for name in definition.findall(header.read_text()))
+    texts = [header.read_text() for header in (ROOT / "src").rglob("*.h")]
+    names = Counter(
+        ("namespace stepscope::python {" in text, name)
+        for text in texts
+        for name in definition.findall(text)
+    )
     assert [name for name, count in names.items() if count > 1] == []

@@ -1,7 +1,7 @@
 // sample_python PID SAMPLES MICROSECONDS samples a process at that interval, until it has so many
-// samples, or the process has gone. It prints how often it saw each stack.
+// samples, or the process has gone. It prints an empty line after the first sample, and then how
+// often it saw each stack.
 #include <chrono>
-#include <ctime>
 #include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -21,12 +21,6 @@ constexpr const char* kGilStates[] = {"released", "held", "awaited"};
 // The thread, its hold on the GIL, whether it is torn, and its functions and lines.
 using Sight = std::tuple<pid_t, Gil, bool, std::vector<std::pair<FunctionId, int>>>;
 
-double ThreadSeconds() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
-}
-
 nlohmann::json Watch(pid_t pid, int samples, int interval) {
   PythonProcess process(pid);
   Sample sample;
@@ -34,12 +28,10 @@ nlohmann::json Watch(pid_t pid, int samples, int interval) {
   std::map<Sight, int> sights;
   std::map<pid_t, std::string> names;
   std::minstd_rand random(1);
-  double seconds = 0;
   for (int count = 0; count < samples; ++count) {
-    const double start = ThreadSeconds();
     const Outcome outcome = process.Read(sample);
-    seconds += ThreadSeconds() - start;
     ++outcomes[kOutcomes[static_cast<int>(outcome)]];
+    if (count == 0) std::cout << '\n' << std::flush;
     if (outcome == Outcome::kGone) break;
     for (const ThreadSample& thread : sample.threads) {
       Sight sight{thread.thread, thread.gil, thread.is_torn, {}};
@@ -69,7 +61,7 @@ nlohmann::json Watch(pid_t pid, int samples, int interval) {
                     {"count", count}});
   }
   return {
-      {"outcomes", outcomes}, {"problem", process.Problem()}, {"seconds", seconds}, {"seen", rows}};
+      {"outcomes", outcomes}, {"problem", process.Problem()}, {"seen", rows}};
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ import random
 import sys
 import threading
 import time
+import warnings
 import zlib
 
 
@@ -91,6 +92,7 @@ def forked():
         sys.stdin.read()
         os._exit(0)
 
+    warnings.simplefilter("ignore", DeprecationWarning)
     start(time.sleep, "only in the parent", 1000)
     if os.fork() == 0:
         in_child()
@@ -190,6 +192,30 @@ def churning():
     while True:
         for thread in [start(brief, "brief", 30) for _ in range(4)]:
             thread.join()
+
+
+def damaged():
+    """One thread's code object has lost its name."""
+
+    def spoiled():
+        parked.set()
+        time.sleep(1000)
+
+    parked = threading.Event()
+    start(spoiled, "spoiled")
+    parked.wait()
+    code = spoiled.__code__
+    words = (ctypes.c_uint64 * 20).from_address(id(code))
+    words[list(words).index(id(code.co_name))] = 8
+    ready()
+    time.sleep(1000)
+
+
+def replaced():
+    """Becomes the Python named by its input."""
+    ready()
+    python = sys.stdin.readline().strip()
+    os.execv(python, [python, __file__, "contended"])
 
 
 def guarded():
