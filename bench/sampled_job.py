@@ -1,7 +1,8 @@
-"""The jobs of bench/sampler.py: sampled_job.py JOB. Each answers a line of input with one of JSON."""
+"""The jobs of bench/sampler.py: sampled_job.py JOB BENCHMARK_PID. They print lines of JSON."""
 
 import ctypes
 import gc
+import importlib
 import json
 import os
 import random
@@ -31,7 +32,8 @@ def step_ender() -> Work:
         return lambda: None
     from stepscope import end_step
 
-    return end_step
+    ender: Work = end_step
+    return ender
 
 
 def nested(depth: int) -> Callable[[Work], object]:
@@ -90,13 +92,11 @@ def python_loop() -> None:
 
 
 def resnet18() -> None:
-    from recorded_job import resnet18_step
-
-    take_turns(resnet18_step())
+    take_turns(importlib.import_module("recorded_job").resnet18_step())
 
 
 def threads() -> None:
-    """Four threads with stacks of 50 frames. One computes, and the others wake 50 times a second."""
+    """Four threads of 50 frames. One computes, and the others wake 50 times a second."""
 
     def doze() -> None:
         while True:

@@ -86,6 +86,10 @@ class Bench:
                 spy.stdout.read()
 
 
+def only_saying(mode: str) -> Turn:
+    return lambda: nullcontext(mode)
+
+
 @contextmanager
 def stopped(pid: int) -> Iterator[str]:
     os.kill(pid, signal.SIGSTOP)
@@ -110,7 +114,7 @@ def show_slowdowns(bench: Bench, name: str, title: str, rounds: int) -> None:
         show(what, f"{result[0]:.2%}", f"± {result[1]:.2%}")
 
     with bench.job(name, bench.record()) as job:
-        off, on = partial(stopped, job.parent), partial(nullcontext, "on")
+        off, on = partial(stopped, job.parent), only_saying("on")
         row(f"slowdown of {title}", slowdown(job, off, on, 30 * rounds))
 
     with bench.job(name) as job:
@@ -120,11 +124,11 @@ def show_slowdowns(bench: Bench, name: str, title: str, rounds: int) -> None:
             with bench.spying(job, *flags):
                 yield "off"
 
-        plain = partial(nullcontext, "off")
+        plain = only_saying("off")
         for flags in ((), ("--nonblocking",)) if bench.spy else ():
             result = slowdown(job, plain, partial(spied, *flags), 8 * rounds)
             row(" ".join(("  py-spy", *flags)), result)
-        with_stack = partial(nullcontext, "with_stack")
+        with_stack = only_saying("with_stack")
         row("  with_stack=True", slowdown(job, plain, with_stack, 2 * rounds))
 
 

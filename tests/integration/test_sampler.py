@@ -55,6 +55,14 @@ def running(python, name):
         yield job
 
 
+@contextmanager
+def watched(job, microseconds):
+    """Sampled from now until it has gone."""
+    with started(SAMPLER, str(job.pid), str(10**9), str(microseconds)) as watcher:
+        watcher.stdout.readline()
+        yield watcher
+
+
 def sample(pid, count, microseconds=500, wrapper=()):
     command = [*wrapper, SAMPLER, str(pid), str(count), str(microseconds)]
     return json.loads(subprocess.check_output(command, timeout=120))
@@ -170,13 +178,11 @@ def test_a_forked_child_has_its_own_thread_and_no_others(version):
 
 
 def test_threads_and_then_the_process_end_in_the_middle_of_samples(version):
-    with running(python_of(version), "churning") as job:
-        with started(SAMPLER, str(job.pid), str(10**9), "0") as watcher:
-            watcher.stdout.readline()
-            result = sample_until(job.pid, 400, lambda r: len({s["thread"] for s in r["seen"]}) > 5)
-            job.kill()
-            last = json.loads(watcher.stdout.read())
-            assert watcher.wait() == 0
+    with running(python_of(version), "churning") as job, watched(job, 0) as watcher:
+        result = sample_until(job.pid, 400, lambda r: len({s["thread"] for s in r["seen"]}) > 5)
+        job.kill()
+        last = json.loads(watcher.stdout.read())
+        assert watcher.wait() == 0
     assert last["outcomes"]["gone"] == 1
     assert last["outcomes"]["sampled"] > 10 * last["outcomes"].get("torn", 0)
     files = {frame[1] for s in result["seen"] + last["seen"] for frame in s["stack"]}
@@ -191,14 +197,12 @@ def test_a_damaged_object_tears_only_its_own_thread(version):
 
 
 def test_a_process_that_becomes_another_python_is_followed():
-    with running(python_of("3.10"), "replaced") as job:
-        with started(SAMPLER, str(job.pid), str(10**9), "100") as watcher:
-            watcher.stdout.readline()
-            print(python_of("3.14"), file=job.stdin, flush=True)
-            job.stdout.readline()
-            sample(job.pid, 1000)  # Meanwhile, the watcher searches again.
-            job.kill()
-            result = json.loads(watcher.stdout.read())
+    with running(python_of("3.10"), "replaced") as job, watched(job, 100) as watcher:
+        print(python_of("3.14"), file=job.stdin, flush=True)
+        job.stdout.readline()
+        sample(job.pid, 1000)  # Meanwhile, the watcher searches again.
+        job.kill()
+        result = json.loads(watcher.stdout.read())
     assert {"replaced", "contended"} <= {name for s in result["seen"] for name in functions(s)}
 
 

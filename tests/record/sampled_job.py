@@ -1,4 +1,4 @@
-"""sampled_job.py JOB: what the sampler's tests watch. It prints one line of JSON when it is ready."""
+"""sampled_job.py JOB: what the sampler's tests watch. It prints a line of JSON once ready."""
 
 import asyncio
 import ctypes
