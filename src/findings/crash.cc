@@ -21,7 +21,7 @@ std::optional<Finding> Judge(const Inquiry& inquiry) {
   const auto& at = first->digest->Get<LastPosition>();
   Finding finding{{first, &first->digest->steps.back()}, at.step, ending.failures};
   finding.evidence.Add(kRaisedError, at.fate == LastPosition::Fate::kFailed);
-  AddDoing(finding.evidence, at.doing);
+  AddDoing(finding.evidence, *first);
   return finding;
 }
 

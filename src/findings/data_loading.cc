@@ -1,11 +1,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
+#include <string>
 
 #include "base/units.h"
 #include "facts/host/threads.h"
 #include "findings/engine/phrases.h"
+#include "read/dialect/names.h"
+#include "symptoms/batch_making.h"
 #include "symptoms/idle_losses.h"
 
 namespace stepscope::findings::data_loading {
@@ -18,6 +22,38 @@ constexpr int kFewestSlowSteps = 2;
 constexpr Measure kSlowestFetch{"slowest_fetch_ns", Unit::kDuration, Combine::kMax};
 constexpr Measure kHasWorkers{"has_loader_workers", Unit::kFlag};
 constexpr Measure kHasDevice{"has_device_work", Unit::kFlag};
+// Its subject is the function, and its detail the dataset's function that leads there.
+constexpr Measure kFunctionShare{"share_of_batch", Unit::kShare};
+constexpr Measure kFunctionSamples{"function_samples", Unit::kCount};
+constexpr Measure kWorkers{"loader_workers", Unit::kCount};
+constexpr Measure kWorkersBusy{"workers_busy", Unit::kShare};
+constexpr Measure kWorkersNeeded{"workers_needed", Unit::kCount};
+
+// Workers that are busy for less of the time are not what holds the batches up.
+constexpr double kFullyBusy = 0.75;
+
+void AddSlowFunction(const BatchMaking& making, Evidence& evidence) {
+  if (making.by_function.empty()) return;
+  const auto& [functions, spent] = *std::ranges::max_element(
+      making.by_function, {}, [](const auto& entry) { return entry.second.time; });
+  if (making.busy.samples > 0 && spent.samples < kFewestSamplesToName) return;
+  evidence.Add(kFunctionShare, Share(spent.time, making.busy.time), WithoutAddress(functions.first),
+               functions.second);
+  if (spent.samples > 0) evidence.Add(kFunctionSamples, spent.samples);
+}
+
+// Enough workers make a step's batches in the time that the step takes without waiting for them.
+void AddWorkers(const BatchMaking& making, bool has_workers, Nanos lost, Evidence& evidence) {
+  if (has_workers && making.workers == 0) return;
+  const double busy = Share(making.busy.time, making.steps * making.workers);
+  if (has_workers) {
+    evidence.Add(kWorkers, making.workers);
+    evidence.Add(kWorkersBusy, busy);
+  }
+  if (making.busy.time == 0 || making.steps <= lost || (has_workers && busy < kFullyBusy)) return;
+  const double needed = std::ceil(Share(making.busy.time, making.steps - lost));
+  evidence.Add(kWorkersNeeded, std::max(needed, static_cast<double>(making.workers + 1)));
+}
 
 std::optional<Symptom> Observe(const Facts& facts) {
   const Trace& trace = facts.trace;
@@ -38,27 +74,79 @@ std::optional<Symptom> Observe(const Facts& facts) {
   cure.ScaleHost(loading, 0);
   symptom.Cure(facts, cure);
   symptom.evidence.Add(kSlowestFetch, trace.duration[slowest]);
-  symptom.evidence.Add(kHasWorkers, !trace.FormOf(slowest).Has(Trait::kLoadsInProcess));
+  const bool has_workers = !trace.FormOf(slowest).Has(Trait::kLoadsInProcess);
+  symptom.evidence.Add(kHasWorkers, has_workers);
   symptom.evidence.Add(kHasDevice, !trace.work.empty());
+  const BatchMaking making(facts, has_workers);
+  AddSlowFunction(making, symptom.evidence);
+  AddWorkers(making, has_workers, lost.total(), symptom.evidence);
   return symptom;
+}
+
+// Waiting that the workers' own work does not explain.
+bool HasIdleWorkers(const Evidence& evidence) {
+  return evidence.Has(kWorkersBusy) && evidence.Real(kWorkersBusy) < kFullyBusy;
+}
+
+std::string DescribeMaking(const Evidence& evidence) {
+  std::string text;
+  if (evidence.Has(kWorkers)) {
+    const std::int64_t workers = evidence.Integer(kWorkers);
+    text = fmt::format(" Its {} {} busy {}{} of the time{}.", Counted(workers, "worker"),
+                       workers == 1 ? "is" : "are", HasIdleWorkers(evidence) ? "only " : "",
+                       FormatShare(evidence.Real(kWorkersBusy)),
+                       HasIdleWorkers(evidence) ? "" : ", which is too few to keep up");
+  }
+  if (!evidence.Has(kFunctionShare)) return text;
+  const Evidence::Item slow = evidence.Top(kFunctionShare);
+  return text + fmt::format(" Of making a batch, {} is in {}{}.{}", FormatShare(slow.value),
+                            slow.subject, slow.detail.empty() ? "" : ", under " + slow.detail,
+                            IfFewSamples(evidence.Integer(kFunctionSamples)));
+}
+
+std::string Advice(const Evidence& evidence) {
+  constexpr std::int64_t kMostWorthNaming = 64;
+  constexpr std::string_view kCheaper =
+      "decode and augment ahead of time or on the GPU, or read from faster storage.";
+  const std::int64_t needed = evidence.Integer(kWorkersNeeded);
+  const std::string what = evidence.Real(kFunctionShare) >= 1.0 / 3
+                               ? evidence.Top(kFunctionShare).subject
+                               : "each sample";
+  if (needed > kMostWorthNaming)
+    return fmt::format("It would take over {} workers to keep up, so make {} cheaper: {}",
+                       kMostWorthNaming, what, kCheaper);
+  if (evidence.Integer(kHasWorkers) == 0)
+    return fmt::format(
+        "Give the DataLoader num_workers{}, with persistent_workers=True{}, so that batches are "
+        "prepared ahead.{}",
+        needed > 0 ? fmt::format("={}", needed) : " > 0",
+        evidence.Integer(kHasDevice) != 0 ? " and pin_memory=True" : "",
+        needed > 0 ? fmt::format(" Without the cores for that, make {} cheaper.", what) : "");
+  if (needed > 0)
+    return fmt::format(
+        "Raise num_workers to {} if there are cores for them. Otherwise make {} cheaper: {}",
+        needed, what, kCheaper);
+  if (HasIdleWorkers(evidence))
+    return "More workers would not help. If the waits are at the start of each epoch, set "
+           "persistent_workers=True or lengthen the epochs. If some batches are much slower, raise "
+           "prefetch_factor. If they are large, return fewer and smaller tensors.";
+  return fmt::format(
+      "Raise num_workers or prefetch_factor if cores are free. Otherwise make each sample cheaper: "
+      "{}",
+      kCheaper);
 }
 
 Wording Word(const Finding& finding) {
   const bool has_workers = finding.evidence.Integer(kHasWorkers) != 0;
   const bool has_device = finding.evidence.Integer(kHasDevice) != 0;
-  return {fmt::format("{} waits for the data loader for {}. Fetching a batch takes up to {}{}.",
+  return {fmt::format("{} waits for the data loader for {}. Fetching a batch takes up to {}{}.{}",
                       has_device                 ? "The GPU"
                       : finding.job.OnlyInfers() ? "The job"
                                                  : "Training",
                       Cost(finding), FormatDuration(finding.evidence.Integer(kSlowestFetch)),
-                      has_workers ? "" : ", and the main process does it itself"),
-          has_workers
-              ? "Raise num_workers or prefetch_factor if cores are free. Otherwise make "
-                "each sample cheaper: decode and augment ahead of time or on the GPU, or "
-                "read from faster storage."
-              : fmt::format("Give the DataLoader num_workers > 0, with "
-                            "persistent_workers=True{}, so that batches are prepared ahead.",
-                            has_device ? " and pin_memory=True" : "")};
+                      has_workers ? "" : ", and the main process does it itself",
+                      DescribeMaking(finding.evidence)),
+          Advice(finding.evidence)};
 }
 
 }  // namespace

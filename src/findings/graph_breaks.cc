@@ -93,7 +93,8 @@ class BreakFinder {
 // The user's function that the region runs, which is the first to begin in it.
 std::string LineOf(const Trace& trace, const Places& places, EventId region) {
   for (const EventId frame : trace.StartingIn(trace.TrackOf(region).frames, trace.Span(region))) {
-    if (places.IsUserCode(frame)) return BrokenFunction(trace.Name(frame));
+    if (places.IsUserCode(frame) && !trace.FormOf(frame).Has(Trait::kSampled))
+      return BrokenFunction(trace.Name(frame));
   }
   return "";
 }
@@ -127,7 +128,8 @@ std::optional<Symptom> Observe(const Facts& facts) {
                              : std::string(trace.Name(at.eager)),
                          LineOf(trace, places, at.resumed));
   }
-  symptom.evidence.Add(kHasStacks, trace.info.Count(Kind::kPythonCall) > 0);
+  symptom.evidence.Add(kHasStacks,
+                       trace.info.Count(Kind::kPythonCall) > 0 && !HasSampledFrames(trace));
   return symptom;
 }
 

@@ -97,14 +97,16 @@ std::optional<Finding> Judge(const Inquiry& inquiry) {
   }
   const LastPosition& at = ending.PositionOf(first);
   finding.evidence.Add(kLives, at.fate == LastPosition::Fate::kLives, "", ending.Names({first}));
-  AddDoing(finding.evidence, at.doing);
+  AddDoing(finding.evidence, *ending.files[first]);
   return finding;
 }
 
 std::string Advice(const Evidence& evidence) {
   if (evidence.Has(kAbsent) || (evidence.Has(kLives) && !evidence.Has(kLevel)))
-    return "Look at what that code waits for; `py-spy dump` shows its Python stack. If the pause "
-           "is meant, raise --hang-after.";
+    return fmt::format(
+        "Look at what that code waits for; {}. If the pause is meant, raise --hang-after.",
+        HasLastStack(evidence) ? "the last_stacks table has every thread's stack"
+                               : "`py-spy dump` shows its Python stack");
   if (evidence.Has(kCircular) || (evidence.Of(kWaiting).size() > 1 && !evidence.Has(kUntraced)))
     return "The ranks disagree on the order of collectives. Look for a branch that only some take.";
   if (evidence.Has(kUntraced))

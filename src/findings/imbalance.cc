@@ -7,6 +7,8 @@
 #include "base/units.h"
 #include "findings/engine/lateness.h"
 #include "findings/engine/phrases.h"
+#include "symptoms/core_sharing.h"
+#include "symptoms/step_profile.h"
 
 namespace stepscope::findings::imbalance {
 namespace {
@@ -43,7 +45,10 @@ Wording Word(const Finding& finding) {
       has_sizes ? fmt::format("In step {}, {} where {}, going into {}.", finding.step.step->number,
                               evidence.Top(kLarger).subject, evidence.Top(kSmaller).subject,
                               evidence.Top(kLarger).detail)
-                : "Its forward and backward passes grow together, which points to longer inputs.";
+                : fmt::format(
+                      "In step {} it is {}. Its forward and backward passes grow together, which "
+                      "points to longer inputs.",
+                      finding.step.step->number, finding.step.file->info().Label());
   return {
       fmt::format("The ranks' work is uneven{}: the busiest computes {} longer than a typical one. "
                   "{} Sharing it out would save {}.",
@@ -51,7 +56,9 @@ Wording Word(const Finding& finding) {
                   Cost(finding)),
       std::string("Give the ranks equal work in each step: batch samples of similar length, pack "
                   "sequences, or deal them out by their cost and not by their number.") +
-          (has_sizes ? "" : " Record shapes to see the sizes.")};
+          (has_sizes ? ""
+                     : " Record shapes to see the sizes. If they are equal, compare the ranks' "
+                       "threads and clocks.")};
 }
 
 }  // namespace
@@ -64,7 +71,8 @@ FindingKind Definition() {
       .threshold = fmt::format("{}; {} without shapes", Percent(Lateness::kLeastShare),
                                Percent(Lateness::kLeastShareIfUnsteady)),
       .judge = Judge,
-      .needs = {PartSpec::Of<InputSizes>()},
+      .needs = {PartSpec::Of<InputSizes>(), PartSpec::Of<StepProfiles>(),
+                PartSpec::Of<CoreSharing>()},
       .word = Word,
   };
 }

@@ -29,6 +29,7 @@ constexpr double kLeastShareOfOwnSteps = 0.10;
 constexpr Measure kPeriod{"period_steps", Unit::kCount};
 constexpr Measure kTimes{"times_seen", Unit::kCount};
 constexpr Measure kExtra{"extra_ns"};  // Its subject is the function or annotation, if known.
+constexpr Measure kScopeSamples{"scope_samples", Unit::kCount};
 constexpr Measure kIsEvaluation{"is_evaluation", Unit::kFlag};
 constexpr Measure kIsCheckpoint{"is_checkpoint", Unit::kFlag};
 constexpr Measure kEvalSteps{"eval_steps", Unit::kCount};
@@ -61,7 +62,10 @@ std::optional<Finding> InSlowSteps(const Inquiry& inquiry) {
   std::string_view scope;
   if (!usual.empty()) {
     const Excess excess(inquiry, culprits, usual);
-    if (const Excess::Largest own = excess.OwnScope(); own.time * 2 >= extra) scope = own.name;
+    if (const Excess::Largest own = excess.OwnScope(); own.time * 2 >= extra) {
+      scope = own.name;
+      if (own.samples > 0) finding.evidence.Add(kScopeSamples, own.samples);
+    }
     const Chore chore = ChoreNamed(scope);
     finding.evidence.Add(kIsCheckpoint, chore == Chore::kCheckpoint);
     finding.evidence.Add(
@@ -129,14 +133,14 @@ Wording Word(const Finding& finding) {
   const bool is_named = evaluates || saves || !scope.empty();
   return {
       fmt::format(
-          "Every {} step {} {}{}{}. {}Over all steps, that is {}.",
+          "Every {} step {} {}{}{}. {}Over all steps, that is {}.{}",
           Ordinal(evidence.Integer(kPeriod)), evidence.Has(kEvalSteps) ? "is followed by" : "takes",
           FormatDuration(evidence.Integer(kExtra)) + (evidence.Has(kEvalSteps) ? "" : " longer"),
           evaluates ? (evidence.Has(kEvalSteps) ? " of evaluation" : ", for evaluation")
           : saves   ? ", for a checkpoint"
                     : "",
           scope.empty() ? "" : ", in " + scope, is_named ? "" : difference.message + " ",
-          Cost(finding)),
+          Cost(finding), IfFewSamples(evidence.Integer(kScopeSamples))),
       evaluates
           ? "Evaluate less often or on less data, with larger batches, or in another job from "
             "the checkpoints."

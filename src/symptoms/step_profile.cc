@@ -21,7 +21,8 @@ class Tally {
         profiles_(profiles),
         sums_(facts.trace.strings.size()) {}
 
-  void Add(Nanos host_instant, StringId name, Nanos time, StringId caller = 0) {
+  void Add(Nanos host_instant, StringId name, Nanos time, StringId caller = 0,
+           std::int64_t samples = 0) {
     if (!host_.Holds(host_instant)) [[unlikely]]
       Enter(host_instant);
     if (step_ == kNoStep) return;
@@ -29,7 +30,8 @@ class Tally {
     Sum& sum = sums_[name];
     if (sum.time == 0) names_.push_back(name);
     sum.time += time;
-    if (time > sum.longest) sum = {sum.time, time, caller};
+    sum.samples += samples;
+    if (time > sum.longest) sum = {sum.time, time, caller, sum.samples};
   }
 
   void Flush() {
@@ -37,7 +39,7 @@ class Tally {
     StepProfile spent;
     for (const StringId name : names_) {
       if (const Sum sum = std::exchange(sums_[name], {}); sum.time > 0)
-        spent.push_back({activity_, name, sum.caller, sum.time});
+        spent.push_back({activity_, name, sum.caller, sum.time, sum.samples});
     }
     names_.clear();
     if (spent.size() > kKept) {
@@ -52,6 +54,7 @@ class Tally {
     Nanos time = 0;
     Nanos longest = 0;
     StringId caller = 0;
+    std::int64_t samples = 0;
   };
 
   void Enter(Nanos instant) {
@@ -134,6 +137,39 @@ void AddUserCode(const Facts& facts, std::vector<StepProfile>& profiles) {
   tally.Flush();
 }
 
+// A sampled frame's edges can lie in the steps beside its own, so each sample goes to the step in
+// which it was taken. Sampling sees no built-in function, and a library's time is its caller's.
+void AddSampledCode(const Facts& facts, std::vector<StepProfile>& profiles) {
+  constexpr std::size_t kMostScopes = 10;
+  const Trace& trace = facts.trace;
+  const AncestorSearch search;
+  const auto own_code = [&](EventId frame) {
+    return search.From(frame, trace.parent,
+                       [&](EventId e) { return trace.FormOf(e).Has(Trait::kUserCode); });
+  };
+  for (const TrackId thread : facts.Shared<HostThreads>().stepping()) {
+    Tally code(facts, Activity::kUserCode, profiles);
+    Tally scopes(facts, Activity::kScope, profiles);
+    std::vector<StringId> seen;  // A function that calls itself counts once.
+    facts.Shared<FrameSamples>().ForEachStretch(thread, [&](const FrameSamples::Stretch& stretch) {
+      EventId frame = own_code(stretch.frame);
+      if (frame == kNoEvent) return;
+      const auto add = [&](Tally& tally, StringId name) {
+        tally.Add(stretch.Middle(), name, stretch.span.Length(), 0, stretch.samples);
+      };
+      add(code, trace.FormOf(frame).name);
+      seen.clear();
+      for (std::size_t level = 0; frame != kNoEvent && level < kMostScopes; ++level) {
+        if (const StringId name = trace.FormOf(frame).name; std::ranges::count(seen, name) == 0)
+          add(scopes, seen.emplace_back(name));
+        frame = own_code(trace.parent[frame]);
+      }
+    });
+    code.Flush();
+    scopes.Flush();
+  }
+}
+
 void AddScopes(const Facts& facts, std::vector<StepProfile>& profiles) {
   const Trace& trace = facts.trace;
   Tally tally(facts, Activity::kScope, profiles);
@@ -141,7 +177,7 @@ void AddScopes(const Facts& facts, std::vector<StepProfile>& profiles) {
   for (const auto* events : {&track.calls, &track.frames}) {
     for (const EventId event : *events) {
       const Form& form = trace.FormOf(event);
-      if (form.Has(Trait::kUserCode) ||
+      if ((form.Has(Trait::kUserCode) && !form.Has(Trait::kSampled)) ||
           (form.kind == Kind::kAnnotation && form.role == Role::kNone))
         tally.Add(trace.start[event], form.name, trace.duration[event]);
     }
@@ -190,7 +226,8 @@ StepProfiles StepProfiles::From(const Facts& facts) {
   std::vector<StepProfile> profiles(facts.steps.size());
   StringPool collectives;
   AddHostCalls(facts, collectives, profiles);
-  AddUserCode(facts, profiles);
+  const bool is_sampled = HasSampledFrames(facts.trace);
+  (is_sampled ? AddSampledCode : AddUserCode)(facts, profiles);
   AddScopes(facts, profiles);
   AddDeviceWork(facts, profiles);
   AddTotal(facts, Role::kDataLoading, Activity::kLoading, profiles);
@@ -199,6 +236,7 @@ StepProfiles StepProfiles::From(const Facts& facts) {
     AddTotal(facts, Role::kHostCollective, Activity::kBlocked, profiles);
 
   StepProfiles result{std::move(profiles), CountCalls(facts)};
+  result.is_sampled = is_sampled;
   const auto known = static_cast<StringId>(facts.trace.strings.size());
   std::unordered_map<StringId, StringId> own_ids;
   for (StepProfile& profile : result.by_step) {

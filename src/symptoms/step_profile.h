@@ -22,6 +22,7 @@ struct TimeSpent {
   StringId name = 0;
   StringId caller = 0;  // For a library call, the user's function that made the longest one.
   Nanos time = 0;
+  std::int64_t samples = 0;  // That the time rests on. 0 if it is exact.
 };
 
 // The few largest uses of a step's time, enough to say later why one step or rank was slower than
@@ -41,6 +42,7 @@ struct StepProfiles {
   std::vector<StepProfile> by_step;
   std::vector<Calls> calls;  // By step.
   std::vector<std::string> names;
+  bool is_sampled = false;
 };
 
 }  // namespace stepscope

@@ -127,6 +127,8 @@ std::string NextStep(const Run& run, StepRef example, const MeanStep& mean, Nano
     return known + " Without steps, that may be set-up. Mark the steps, or trace only the loop.";
   if (info.Count(Kind::kOperator) == 0)
     return known + " Record the host too, with ProfilerActivity.CPU.";
+  if (info.sampling_interval && info.Count(Kind::kPythonCall) > 0)
+    return fmt::format("{} The {} table shows where.", known, has_device ? "idle" : "stacks");
   if (info.Count(Kind::kPythonCall) > 0)
     return fmt::format(
         "{} The {} table shows where, though recording stacks itself slows the host.", known,

@@ -22,6 +22,7 @@
   TABLE(KernelsTable)           \
   TABLE(ModulesTable)           \
   TABLE(StacksTable)            \
+  TABLE(LastStacksTable)        \
   TABLE(GpuTable)               \
   TABLE(IdleTable)              \
   TABLE(SyncsTable)             \

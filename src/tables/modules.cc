@@ -66,7 +66,8 @@ TableSpec ModulesTable() {
       .order = {"device_total_ns", "host_total_ns"},
       .if_empty =
           "No modules were recorded. Pass --stacks to `stepscope capture`, or with_stack=True to "
-          "torch.profiler; compiled modules do not appear.",
+          "torch.profiler; compiled modules do not appear. Sampled stacks have their forward "
+          "methods, in the stacks table.",
       .gather = GatherModules,
   };
 }

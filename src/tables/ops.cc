@@ -111,7 +111,7 @@ TableSpec OpsTable() {
                   .By("shape"),
               Field("stack", Unit::kPath,
                     "Only when grouped by stack: the Python frames, outermost first, joined by "
-                    "semicolons.")
+                    "semicolons. Sampled ones end at the last that certainly held the call.")
                   .Needs(kStacks)
                   .By("stack"),
               {"calls", Unit::kCount,

@@ -1,5 +1,6 @@
 #include "facts/host/stacks.h"
 #include "base/interval_set.h"
+#include "base/units.h"
 #include "facts/host/call_times.h"
 #include "tables/engine/table_spec.h"
 
@@ -22,12 +23,17 @@ void GatherStacks(const Facts& facts, Table& table) {
   const std::vector<Stacks::Node>& nodes = stacks.nodes();
   const IntervalSet chosen = ChosenTime(facts);
   std::vector<CallTimes> sums(nodes.size());
+  const auto& samples = facts.Shared<FrameSamples>();
+  std::vector<std::optional<double>> sampled(nodes.size());
   for (const Track& track : trace.tracks) {
     for (const EventId frame : track.frames) {
       const std::uint32_t node = stacks.OfFrame(frame);
       const Nanos time = chosen.LengthWithin(trace.Span(frame));
       sums[node] += {time > 0 || facts.IsChosen(frame) ? 1 : 0, time, time};
       sums[nodes[node].parent].host_self -= time;
+      if (samples.IsSampled(frame))
+        sampled[node] = sampled[node].value_or(0) + static_cast<double>(samples.Count(frame)) *
+                                                        Share(time, trace.duration[frame]);
     }
   }
   for (const Work work : trace.work) {
@@ -40,15 +46,18 @@ void GatherStacks(const Facts& facts, Table& table) {
     sums[nodes[node].parent].device_total += sums[node].device_total;
   for (std::uint32_t node = 1; node < nodes.size(); ++node) {
     const CallTimes& sum = sums[node];
+    // Samples count no calls, and a launch is too short for them to say who made it.
+    const bool knows_work = !sampled[node] || trace.work.empty();
     if (sum.calls > 0)
       table.Add({{"name", stacks.Name(node)},
                  {"stack", stacks.Text(node)},
                  {"depth", nodes[node].depth},
-                 {"calls", sum.calls},
+                 {"calls", sampled[node] ? Cell() : Cell(sum.calls)},
+                 {"samples", sampled[node] ? Cell(std::llround(*sampled[node])) : Cell()},
                  {"host_total_ns", sum.host_total},
                  {"host_self_ns", sum.host_self},
-                 {"device_total_ns", sum.device_total},
-                 {"device_self_ns", sum.device_self}});
+                 {"device_total_ns", knows_work ? Cell(sum.device_total) : Cell()},
+                 {"device_self_ns", knows_work ? Cell(sum.device_self) : Cell()}});
   }
 }
 
@@ -64,20 +73,26 @@ TableSpec StacksTable() {
               {"name", Unit::kText, "The innermost function."},
               {"stack", Unit::kPath, "All of them, outermost first, joined by semicolons."},
               Field("depth", Unit::kId, "1 for the outermost.").Detail(),
-              {"calls", Unit::kCount, "Of the innermost function, from this stack.", Merge::kSum},
+              {"calls", Unit::kCount,
+               "Of the innermost function, from this stack. Null if it was sampled.", Merge::kSum},
+              {"samples", Unit::kCount,
+               "How many had this stack, or a deeper one. With N, its time is good to about one "
+               "part in the root of N. Null if its calls were traced.",
+               Merge::kSum},
               {"host_total_ns", Unit::kDuration, "Time in it, waiting included.", Merge::kSum},
               {"host_self_ns", Unit::kDuration, "Less that of the Python calls inside.",
                Merge::kSum},
               {"device_total_ns", Unit::kDuration,
-               "The device work launched inside it on the same thread.", Merge::kSum},
+               "The device work launched inside it on the same thread. Null if it was sampled.",
+               Merge::kSum},
               Field("device_self_ns", Unit::kDuration, "Less that of the Python calls inside.",
                     Merge::kSum)
                   .Detail(),
           },
       .order = {"host_self_ns"},
       .if_empty =
-          "No Python calls were recorded. Pass --stacks to `stepscope capture`, or with_stack=True "
-          "to torch.profiler.",
+          "No Python calls were recorded. Use `stepscope record`, pass --stacks to `stepscope "
+          "capture`, or with_stack=True to torch.profiler.",
       .gather = GatherStacks,
   };
 }

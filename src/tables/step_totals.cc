@@ -90,6 +90,7 @@ void AddFunctions(const Facts& facts, Totals& totals) {
   for (const Track& track : trace.tracks) {
     for (const EventId frame : track.frames) {
       const std::uint32_t node = stacks.OfFrame(frame);
+      if (node == 0) continue;
       const std::uint32_t caller = stacks.nodes()[node].parent;
       const Interval span = trace.Span(frame);
       // A frame can outlast many steps, and each gets its part.
@@ -103,10 +104,13 @@ void AddFunctions(const Facts& facts, Totals& totals) {
       }
     }
   }
+  // A launch is too short for samples to say who made it.
+  const bool is_sampled = HasSampledFrames(trace);
+  if (is_sampled) names[0] = totals.Name("(not known from samples)");
   for (const Work work : trace.work) {
     const EventId launch = trace.parent[work.event];
-    totals.Add(names[launch == kNoEvent ? 0 : stacks.Around(launch)], work.event, 0, 0,
-               trace.duration[work.event]);
+    totals.Add(names[launch == kNoEvent || is_sampled ? 0 : stacks.Around(launch)], work.event, 0,
+               0, trace.duration[work.event]);
   }
 }
 
@@ -125,7 +129,9 @@ StepTotals StepTotals::From(const Facts& facts) {
   } else {
     AddOperators(facts, totals);
   }
-  return totals.Take();
+  StepTotals result = totals.Take();
+  result.counts_calls = !facts.rows.GroupsBy("function") || !HasSampledFrames(trace);
+  return result;
 }
 
 const TableSpec& StepTotalsTable() {

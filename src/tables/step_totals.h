@@ -16,6 +16,7 @@ struct StepTotals {
     Nanos host = 0;
     Nanos device = 0;
   };
+  bool counts_calls = true;  // Samples do not.
   std::vector<std::string> names;
   std::vector<std::vector<Total>> steps;  // As in the digest.
 };

@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "facts/graph/scenario.h"
+#include "facts/host/sampled_frames.h"
 #include "run/phases.h"
 #include "run/replay/workloads.h"
 #include "tables/phases.h"
@@ -105,8 +106,33 @@ bool HasUnevenPauses(const Workloads& workloads, std::span<const StepRef> steps)
   return sum >= kMatters * static_cast<double>(shares.size());
 }
 
-std::string Caveats(const Run& run, StepRef step, std::int64_t unmatched, std::int64_t cycles,
-                    bool leaves_pauses) {
+void AddSamplingCaveats(const Run& run, const WhatIf& what_if, std::vector<std::string>& caveats) {
+  for (std::size_t index = 0; index < what_if.scales.size(); ++index) {
+    Scenario::Sampled all;
+    bool has_device = false;
+    for (const RunFile& file : run.files) {
+      const Scenario::Sampled own = file.digest->Get<Scenario>().sampled[index];
+      all = {all.in_steps + own.in_steps, all.elsewhere + own.elsewhere};
+      has_device = has_device || file.info().Count(Kind::kKernel) > 0;
+    }
+    const std::string& name = what_if.scales[index].name;
+    if (all.elsewhere > all.in_steps)
+      caveats.push_back(
+          fmt::format("{} runs mostly in a loader's workers or on another thread, and the replay "
+                      "does not follow what waits for those.",
+                      name));
+    else if (all.in_steps > 0 && all.in_steps < kFewSamples)
+      caveats.push_back(
+          fmt::format("{} is known from only {}.", name, Counted(all.in_steps, "sample")));
+    if (all.in_steps > 0 && has_device)
+      caveats.push_back(fmt::format(
+          "Of the GPU work of {}, only what it launches between two of its samples is scaled.",
+          name));
+  }
+}
+
+std::string Caveats(const Run& run, const WhatIf& what_if, StepRef step, std::int64_t unmatched,
+                    std::int64_t cycles, bool leaves_pauses) {
   std::vector<std::string> caveats;
   if (leaves_pauses)
     caveats.emplace_back(
@@ -129,9 +155,11 @@ std::string Caveats(const Run& run, StepRef step, std::int64_t unmatched, std::i
         fmt::format("The matches contradict each other, so the replay leaves out {} and may "
                     "promise too much.",
                     Counted(cycles, "wait")));
-  if (std::ranges::any_of(
-          run.files, [](const RunFile& file) { return file.info().Count(Kind::kPythonCall) > 0; }))
+  if (std::ranges::any_of(run.files, [](const RunFile& file) {
+        return file.digest->Get<Scenario>().has_traced_frames;
+      }))
     caveats.emplace_back("Recording Python stacks slows the host, which the replay keeps.");
+  AddSamplingCaveats(run, what_if, caveats);
   return Join(caveats, " ");
 }
 
@@ -166,7 +194,8 @@ void WhatIfFromRun(const Run& run, const Query& query, Table& table) {
   }
   const Limit limit = FindLimit(run, job, plan, changed, steps);
   const std::int64_t unmatched = CountUnmatched(run);
-  const std::string caveats = Caveats(run, steps[0], unmatched, job.cycles(), leaves_pauses);
+  const std::string caveats =
+      Caveats(run, query.what_if, steps[0], unmatched, job.cycles(), leaves_pauses);
   const std::string phase = NameOfPhases(steps);
   table.Add({{"measured_ns", measured.Rounded()},
              {"replayed_ns", replayed.Rounded()},

@@ -50,6 +50,11 @@ class Side {
     return names;
   }
 
+  [[nodiscard]] bool CountsCalls() const {
+    return std::ranges::all_of(files_,
+                               [](const RunFile* file) { return TotalsOf(file).counts_calls; });
+  }
+
   struct Entry {
     Mean time;
     double calls = 0;
@@ -191,8 +196,8 @@ std::vector<Column> ComparisonColumns() {
        "Three standard errors of the change, from step-to-step variation. Ranks that take a step "
        "together count once. Null with a single step."},
       {"beyond_noise", Unit::kFlag, "Whether the change is larger than that."},
-      {"before_calls", Unit::kNumber, "Per step.", true},
-      {"after_calls", Unit::kNumber, "Per step.", true},
+      {"before_calls", Unit::kNumber, "Per step. Null for sampled functions.", true},
+      {"after_calls", Unit::kNumber, "Likewise.", true},
       {"measure", Unit::kText, "host or device.", true},
   };
 }
@@ -254,8 +259,8 @@ Comparison Compare(const Run& before, const Run& after, const Query& query,
                      {"share", RatioOrNull(delta(name), result.after.mean - result.before.mean)},
                      {"noise_ns", knows_noise ? Cell(noise) : Cell()},
                      {"beyond_noise", knows_noise ? Cell(-size > noise) : Cell()},
-                     {"before_calls", old_entry.calls},
-                     {"after_calls", new_entry.calls},
+                     {"before_calls", old_side.CountsCalls() ? Cell(old_entry.calls) : Cell()},
+                     {"after_calls", new_side.CountsCalls() ? Cell(new_entry.calls) : Cell()},
                      {"measure", measure}});
   }
   return result;

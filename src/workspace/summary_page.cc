@@ -14,6 +14,7 @@
 #include "base/units.h"
 #include "findings/diagnosis.h"
 #include "tables/catalogue.h"
+#include "tables/last_stacks.h"
 #include "tables/verdict.h"
 
 namespace stepscope {
@@ -34,15 +35,19 @@ SummaryPage::SummaryPage(const Run& run, const Query& query, const Terminal& ter
       phases_(Build("phases")),
       steps_(StepsForMeans(run, query)),
       findings_(FindTable("findings").GatheredColumns()),
-      budget_(FindTable("budget").GatheredColumns()) {
+      budget_(FindTable("budget").GatheredColumns()),
+      last_stacks_(FindTable("last_stacks").GatheredColumns()) {
   const std::vector<Finding> findings = Diagnose(run, query);
   AddFindingRows(findings, findings_);
   AddBudgetRows(run, query, findings, budget_);
+  if (!findings.empty() && findings[0].kind->stops_job)
+    AddLastStackRows(run, query, findings, last_stacks_);
 }
 
 std::string SummaryPage::Text() {
   Job();
   Findings();
+  Stacks();
   Phases();
   Steps();
   Budget();

@@ -36,6 +36,10 @@ class SummaryPage {
   void Findings();
   void Budget();
 
+  // In summary_stacks.cc.
+  void Stacks();
+  void Stack(std::size_t first, std::size_t end);
+
   // In summary_steps.cc.
   [[nodiscard]] bool ShowsPhases() const;
   [[nodiscard]] std::string StepNoun() const;
@@ -61,6 +65,7 @@ class SummaryPage {
   std::vector<StepRef> steps_;
   Table findings_;
   Table budget_;
+  Table last_stacks_;  // Empty unless the job stopped.
   std::string text_;
 };
 

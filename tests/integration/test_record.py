@@ -47,6 +47,13 @@ def test_a_hang_names_who_waits_and_who_never_came(torch_python, background, ste
     assert "Rank 0 waits in gloo:all_reduce (number " in finding["message"]
     assert "Rank 1 never arrived" in finding["message"]
     assert 'Rank 1 is in "read_shard"' in finding["message"]
+    assert "in misbehave (" in finding["message"]
+    assert "py-spy" not in finding["advice"]
+    frames = stepscope.report("last_stacks", tmp_path / "hang-step12")
+    assert (frames[0]["where"], frames[0]["function"]) == ("rank 1", "misbehave")
+    lines = (JOBS / "faulty.py").read_text().splitlines()
+    assert "time.sleep(1.5" in lines[frames[0]["line"] - 1]
+    assert ("rank 0", "backward") in {(frame["where"], frame["function"]) for frame in frames}
 
 
 @pytest.mark.parametrize("torch_python", ["newest"], indirect=True)

@@ -68,6 +68,36 @@ TEST(RotatingStraggler, JitterIsNone) {
   EXPECT_THAT(Report("findings", ranks, "kind"), IsEmpty());
 }
 
+// Rank 1's passes take three times as long, and its update `update_factor` times.
+Strings WithoutShapes(double update_factor, double queued_share = 0) {
+  std::vector<TraceText> ranks(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    const double pass = rank == 1 ? 30'000 : 10'000;
+    const double update = rank == 1 ? 1000 * update_factor : 1000;
+    ranks[rank].Rank(rank);
+    for (int step = 0; step < 6; ++step) {
+      const double at = 1 + step * 64'000;
+      ranks[rank]
+          .Step(step, at, 64'000)
+          .Op("aten::mm", at, pass)
+          .Op("autograd::engine::evaluate_function: MmBackward0", at + pass, pass)
+          .Range("gloo:all_reduce", at + 2 * pass, 60'100 - 2 * pass, "", 2)
+          .Op("aten::_fused_adamw_", at + 60'100, update)
+          .Raw(fmt::format(R"({{"ph": "i", "cat": "recorder", "name": "Recorder: thread times", )"
+                           R"("pid": 9, "tid": 1, "ts": {}, )"
+                           R"("args": {{"running_ns": {}, "queued_ns": {:.0f}}}}})",
+                           at + 10, step * 20'000'000, step * rank * queued_share * 20e6));
+    }
+  }
+  return Report("findings", ranks, "kind rank");
+}
+
+TEST(Imbalance, IsToldFromASlowHostAndASharedCoreWithoutShapes) {
+  EXPECT_EQ(WithoutShapes(1).at(0), "imbalance 1");
+  EXPECT_EQ(WithoutShapes(3).at(0), "straggler 1");
+  EXPECT_THAT(WithoutShapes(1, 2), testing::Not(testing::Contains("imbalance 1")));
+}
+
 TEST(Imbalance, NamesTheSizesAndWinsBackHalfOfTheWait) {
   const auto ranks = Lockstep(2, [](int rank, int) {
     return rank == 1 ? Doings{.work = 32'000, .rows = 24} : Doings{.work = 16'000};

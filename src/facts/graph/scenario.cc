@@ -9,6 +9,7 @@
 
 #include "facts/graph/host_stops.h"
 #include "facts/host/modules.h"
+#include "facts/host/sampled_frames.h"
 #include "facts/host/shown_names.h"
 #include "read/dialect/kernel_name.h"
 #include "read/dialect/names.h"
@@ -96,7 +97,7 @@ class HostFactors {
 // Scales the named device work, and for a named call both its host time and all that it launches.
 // Returns how many events have the name.
 std::int64_t Scale(const Facts& facts, const WhatIf::Scale& scale, Change& change,
-                   HostFactors& host) {
+                   HostFactors& host, Scenario::Sampled& sampled) {
   const Trace& trace = facts.trace;
   std::vector<bool> is_named;
   is_named.reserve(trace.forms.size());
@@ -114,22 +115,30 @@ std::int64_t Scale(const Facts& facts, const WhatIf::Scale& scale, Change& chang
   std::vector<bool> is_replayed(trace.size());
   matches += MarkReplayed(facts, is_named, AddModuleCalls(facts, scale.name, calls), is_replayed);
 
+  const auto& samples = facts.Shared<FrameSamples>();
+  const std::vector<bool> is_in_team = FindTeam(facts);
   std::map<TrackId, BigVector<Interval>> spans;
+  BigVector<Interval> sampled_spans;
   for (const EventId call : calls) {
     if (trace.RoleOf(call) == Role::kHostCollective) {
       change.ScaleWork(call, scale.factor);
-    } else {
-      spans[trace.TrackIdOf(call)].push_back(trace.Span(call));
+      continue;
     }
+    const TrackId thread = trace.TrackIdOf(call);
+    (is_in_team[thread] ? sampled.in_steps : sampled.elsewhere) += samples.Count(call);
+    if (samples.IsSampled(call) && is_in_team[thread]) sampled_spans.push_back(trace.Span(call));
+    // Errors at a sampled frame's edges cancel for the host's time, but one neighbour's launch can
+    // bring in much work. So only launches from its first sample to its last count.
+    const Nanos margin = samples.Gap(call) / 2;
+    spans[thread].push_back({trace.start[call] + margin, trace.End(call) - margin});
   }
-  const std::vector<bool> is_in_team = FindTeam(facts);
   std::vector<IntervalSet> inside(trace.tracks.size());  // By thread.
   IntervalSet on_host;
   for (auto& [thread, own] : spans) {
     inside[thread] = IntervalSet::FromUnsorted(std::move(own));
     if (is_in_team[thread]) on_host = on_host.Union(inside[thread]);
   }
-  host.Multiply(on_host, scale.factor);
+  host.Multiply(on_host.Union(IntervalSet::FromUnsorted(std::move(sampled_spans))), scale.factor);
   for (const Work work : trace.work) {
     const EventId launch = trace.parent[work.event];
     const auto holds_launch = [&](const IntervalSet& set) {
@@ -152,7 +161,9 @@ Scenario Scenario::From(const Facts& facts) {
   Change change(facts);
   HostFactors host;
   for (const WhatIf::Scale& scale : facts.what_if.scales)
-    scenario.matches.push_back(Scale(facts, scale, change, host));
+    scenario.matches.push_back(Scale(facts, scale, change, host, scenario.sampled.emplace_back()));
+  scenario.has_traced_frames =
+      facts.trace.info.Count(Kind::kPythonCall) > 0 && !HasSampledFrames(facts.trace);
   host.Apply(change);
   const auto& graph = facts.Shared<Graph>();
   for (TaskId task = 0; task < graph.size(); ++task) {

@@ -15,6 +15,14 @@ struct Scenario {
 
   ReplayGraph graph;
   std::vector<std::int64_t> matches;  // For each of its names, how many events have it.
+
+  // Of a function that is known only from samples.
+  struct Sampled {
+    std::int64_t in_steps = 0;  // On the threads that the replay follows.
+    std::int64_t elsewhere = 0;
+  };
+  std::vector<Sampled> sampled;  // Likewise for each.
+  bool has_traced_frames = false;
 };
 
 }  // namespace stepscope

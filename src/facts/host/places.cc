@@ -15,24 +15,29 @@ std::string Place::Text() const {
   return line.empty() ? std::string(op) : std::string(op) + " in " + std::string(line);
 }
 
-std::string_view Places::LineAt(TrackId thread, Nanos instant) const {
-  const EventId frame = user_code_.From(trace_.InnermostAt(trace_.tracks[thread].frames, instant),
-                                        trace_.parent, [this](EventId e) { return IsUserCode(e); });
-  return trace_.NameIfAny(frame).value_or("");
+std::string_view Places::LineOf(EventId frame) const {
+  const EventId own =
+      user_code_.From(frame, trace_.parent, [this](EventId e) { return IsUserCode(e); });
+  return trace_.NameIfAny(own).value_or("");
+}
+
+std::string_view Places::LineOver(TrackId thread, Interval span) const {
+  return LineOf(samples_.Over(thread, span, Middle(span)));
 }
 
 Place Places::Of(EventId call) const {
   const TrackId thread = trace_.TrackIdOf(call);
   const Nanos start = trace_.start[call];
   const auto outermost = facts_.Shared<HostThreads>().OutermostTouching(thread, {start, start + 1});
-  return {ShownName(trace_, outermost.empty() ? call : outermost[0]), LineAt(thread, start)};
+  return {ShownName(trace_, outermost.empty() ? call : outermost[0]),
+          LineOf(samples_.Around(call))};
 }
 
-Place Places::Between(TrackId thread, Nanos instant) const {
-  const EventId call = trace_.InnermostAt(trace_.tracks[thread].calls, instant);
+Place Places::Between(TrackId thread, Interval span) const {
+  const EventId call = trace_.InnermostAt(trace_.tracks[thread].calls, Middle(span));
   const bool is_named = call != kNoEvent && trace_.RoleOf(call) != Role::kStepMark &&
                         trace_.RoleOf(call) != Role::kHostCollective;
-  return {is_named ? ShownName(trace_, call) : "", LineAt(thread, instant)};
+  return {is_named ? ShownName(trace_, call) : "", LineOver(thread, span)};
 }
 
 void Places::Split(TrackId thread, Interval window, const Visit& visit) const {
@@ -41,13 +46,13 @@ void Places::Split(TrackId thread, Interval window, const Visit& visit) const {
   const auto between = [&](Interval span) {
     if (span.Length() <= 0) return;
     if (thread != own && threads.IsStepping(thread)) return Split(own, span, visit);
-    visit(Between(thread, Middle(span)), span);
+    visit(Between(thread, span), span);
   };
   Nanos cursor = window.start;
   for (const EventId call : threads.OutermostTouching(thread, window)) {
     const Interval span = trace_.Span(call).Within(window);
     between({cursor, span.start});
-    if (span.Length() > 0) visit({ShownName(trace_, call), LineAt(thread, Middle(span))}, span);
+    if (span.Length() > 0) visit({ShownName(trace_, call), LineOver(thread, span)}, span);
     cursor = span.end;
   }
   between({cursor, window.end});

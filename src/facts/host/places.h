@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "facts/facts.h"
+#include "facts/host/sampled_frames.h"
 #include "trace/ancestor_search.h"
 
 namespace stepscope {
@@ -22,7 +23,8 @@ struct Place {
 
 class Places {
  public:
-  explicit Places(const Facts& facts) : facts_(facts), trace_(facts.trace) {}
+  explicit Places(const Facts& facts)
+      : facts_(facts), trace_(facts.trace), samples_(facts.Shared<FrameSamples>()) {}
 
   [[nodiscard]] bool IsUserCode(EventId frame) const {
     return trace_.FormOf(frame).Has(Trait::kUserCode);
@@ -35,11 +37,13 @@ class Places {
   void Split(TrackId thread, Interval window, const Visit& visit) const;
 
  private:
-  [[nodiscard]] std::string_view LineAt(TrackId thread, Nanos instant) const;
-  [[nodiscard]] Place Between(TrackId thread, Nanos instant) const;
+  [[nodiscard]] std::string_view LineOf(EventId frame) const;
+  [[nodiscard]] std::string_view LineOver(TrackId thread, Interval span) const;
+  [[nodiscard]] Place Between(TrackId thread, Interval span) const;
 
   const Facts& facts_;
   const Trace& trace_;
+  const FrameSamples& samples_;
 
   AncestorSearch user_code_;
 };

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "facts/host/sampled_frames.h"
 #include "read/dialect/names.h"
 #include "trace/trace.h"
 
@@ -14,13 +15,13 @@ class Stacks {
  public:
   explicit Stacks(const Trace& trace);
 
-  // The stack that ends with a Python call.
+  // The stack that ends with a Python call. Empty for one that a loader's worker only inherited.
   [[nodiscard]] std::uint32_t OfFrame(EventId frame) const {
     return frame == kNoEvent ? 0 : of_frame_[frame];
   }
-  // The stack under which a host event starts.
+  // The stack under which a host event starts. Of a sampled one, the part that is certain.
   [[nodiscard]] std::uint32_t Around(EventId event) const {
-    return OfFrame(trace_.InnermostAt(trace_.TrackOf(event).frames, trace_.start[event]));
+    return OfFrame(samples_.Around(event));
   }
   // Of its innermost frame.
   [[nodiscard]] std::string Name(std::uint32_t stack) const {
@@ -39,6 +40,7 @@ class Stacks {
 
  private:
   const Trace& trace_;
+  FrameSamples samples_;
   std::vector<Node> nodes_{1};
   BigVector<std::uint32_t> of_frame_;
 };

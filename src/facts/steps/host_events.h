@@ -8,14 +8,18 @@
 
 namespace stepscope {
 
-// The calls and Python frames of all threads whose form `matches`, by start and the longer first.
-// It reads no event if no form does.
+// The calls and exact Python frames of all threads whose form `matches`, by start and the longer
+// first. It reads no event if no form does.
 template <typename Matches>
 [[nodiscard]] std::vector<EventId> HostEventsWhere(const Trace& trace, Matches matches) {
   std::vector<std::uint8_t> is_wanted(trace.forms.size());
   for (FormId id = 0; id < trace.forms.size(); ++id) {
     const Form& form = trace.forms[id];
-    is_wanted[id] = (IsCall(form.kind) || form.kind == Kind::kPythonCall) && matches(form) ? 1 : 0;
+    is_wanted[id] =
+        (IsCall(form.kind) || (form.kind == Kind::kPythonCall && !form.Has(Trait::kSampled))) &&
+                matches(form)
+            ? 1
+            : 0;
   }
   std::vector<EventId> events;
   if (std::ranges::find(is_wanted, 1) == is_wanted.end()) return events;

@@ -35,6 +35,8 @@ std::map<std::pair<std::string, TrackId>, Marks> Candidates(const Trace& trace, 
   for (FormId id = 0; id < trace.forms.size(); ++id) {
     const Form& form = trace.forms[id];
     if (!IsCall(form.kind) && form.kind != Kind::kPythonCall) continue;
+    // Samples merge some calls and miss others.
+    if (form.Has(Trait::kSampled)) continue;
     if (const std::string key = key_of(form); !key.empty())
       group_of[id] = &groups[{key, form.track}];
   }

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "facts/host/places.h"
 #include "findings/engine/excess.h"
+#include "findings/engine/phrases.h"
 #include "read/dialect/kernel_name.h"
 
 namespace stepscope {
@@ -15,6 +16,8 @@ constexpr Measure kDeviceOperator{"extra_device_op_ns"};
 constexpr Measure kLoading{"extra_loading_ns"};
 constexpr Measure kCompiling{"extra_compile_ns"};
 constexpr Measure kOnHost{"extra_host_ns"};
+// Only where stacks were sampled. 0 if they name no function.
+constexpr Measure kFunctionSamples{"function_samples", Unit::kCount};
 
 }  // namespace
 
@@ -34,10 +37,15 @@ void AddDifference(const Inquiry& inquiry, Evidence& evidence, std::span<const S
     return evidence.Add(kCompiling, time);
 
   const Excess::Largest call = excess.Of(Activity::kHostCall);
-  const Excess::Largest code = excess.Of(Activity::kUserCode);
+  Excess::Largest code = excess.Of(Activity::kUserCode);
+  if (excess.is_sampled() && code.time * 2 < delay) {
+    if (const Excess::Largest scope = excess.ScopeHolding(delay * 2 / 3); scope.time > 0)
+      code = scope;
+  }
   const bool has_call = call.time * 3 >= delay;
   const bool has_code = code.time * 3 >= delay;
   const std::string_view function = !has_code ? "" : code.caller.empty() ? code.name : code.caller;
+  if (excess.is_sampled()) evidence.Add(kFunctionSamples, has_code ? code.samples : 0);
   if (has_call && !call.name.empty()) {
     evidence.Add(kOnHost, call.time, call.name, function);
   } else if (has_code) {
@@ -76,7 +84,13 @@ Wording DescribeDifference(const Evidence& evidence) {
   const bool is_bare = host.subject.empty() || host.subject[0] == '<';
   const std::string op = is_bare ? host.subject : fmt::format("\"{}\"", host.subject);
   const Place place{op, host.detail};
-  return {fmt::format("It spends {} more in {}.", time(kOnHost), place.Text()),
+  const std::string message = fmt::format("It spends {} more in {}.{}", time(kOnHost), place.Text(),
+                                          IfFewSamples(evidence.Integer(kFunctionSamples)));
+  if (place == Place() && evidence.Has(kFunctionSamples))
+    return {message + " Too few samples fell in any one function to name it.",
+            "Record more such steps, or see the stacks table for this one. Logging and checkpoints "
+            "are the usual causes."};
+  return {message,
           place == Place()
               ? "Trace with with_stack=True or `capture --stacks` to see the function. Logging, "
                 "checkpoints and garbage collection are the usual causes."

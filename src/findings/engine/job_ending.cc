@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "symptoms/last_stacks.h"
 
 namespace stepscope {
 namespace {
@@ -28,12 +29,14 @@ bool EndsBadly(const RunFile& file) {
   return at.is_stalled || at.fate >= LastPosition::Fate::kFailed;
 }
 
+}  // namespace
+
 // A worker that was restarted has its trouble in an earlier window than its last.
-std::vector<const RunFile*> FilesAtTheEnd(const Inquiry& inquiry) {
+std::vector<const RunFile*> FilesAtTheEnd(const Run& run, const Query& query) {
   std::map<std::size_t, const RunFile*> of_worker;
   const RunFile* troubled = nullptr;
-  for (const RunFile& file : inquiry.run.files) {
-    if (!file.ExtentOf(inquiry.query).Holds(file.digest->steps.back())) continue;
+  for (const RunFile& file : run.files) {
+    if (!file.ExtentOf(query).Holds(file.digest->steps.back())) continue;
     const RunFile*& known = of_worker[file.worker];
     if (known == nullptr || !EndsBadly(*known)) known = &file;
     if (troubled == nullptr && EndsBadly(file)) troubled = &file;
@@ -45,13 +48,11 @@ std::vector<const RunFile*> FilesAtTheEnd(const Inquiry& inquiry) {
   return files;
 }
 
-}  // namespace
-
 PartSpecs JobEnding::Parts() {
-  return {PartSpec::Of<LastPosition>(), PartSpec::Of<CollectiveLog>()};
+  return {PartSpec::Of<LastPosition>(), PartSpec::Of<CollectiveLog>(), PartSpec::Of<LastStacks>()};
 }
 
-JobEnding::JobEnding(const Inquiry& inquiry) : files(FilesAtTheEnd(inquiry)) {
+JobEnding::JobEnding(const Inquiry& inquiry) : files(FilesAtTheEnd(inquiry.run, inquiry.query)) {
   std::vector<std::size_t> failed;
   logs.reserve(files.size());
   for (std::size_t index = 0; index < files.size(); ++index) {

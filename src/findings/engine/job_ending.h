@@ -31,6 +31,9 @@ struct JobEnding {
   std::size_t failures = 0;
 };
 
+// Each worker's last trace, in the first copy of the job that went wrong. Needs LastPosition.
+[[nodiscard]] std::vector<const RunFile*> FilesAtTheEnd(const Run& run, const Query& query);
+
 [[nodiscard]] std::string NameRanks(const std::vector<std::int64_t>& ranks);
 
 }  // namespace stepscope

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <set>
@@ -15,6 +16,7 @@
 #include "base/statistics.h"
 #include "base/units.h"
 #include "findings/engine/difference.h"
+#include "symptoms/core_sharing.h"
 
 namespace stepscope {
 namespace {
@@ -154,6 +156,36 @@ bool Lateness::GrowsInBothPasses() const {
   return true;
 }
 
+// Without shapes or a GPU. A larger input lengthens both passes of the same operators, but not the
+// update of the weights. A slower host lengthens that too, and a shared core shows in the queue.
+bool Lateness::ComputesMoreOnHost() const {
+  constexpr double kLeastGrowth = 0.25;
+  constexpr double kMostOfItInTheRest = 1.0 / 3;
+  std::array<std::vector<double>, kPasses> ratios;
+  std::vector<double> shared;
+  for (std::size_t index = 0; index < late.size(); ++index) {
+    const auto calls = [](StepRef ref) {
+      const StepProfiles::Calls own = ref.file->digest->Get<StepProfiles>().calls[ref.index()];
+      return std::pair(own.backward, own.others);
+    };
+    if (calls(late[index]) != calls(on_time[index])) continue;
+    for (std::size_t pass = 0; pass < kPasses; ++pass)
+      ratios[pass].push_back(Share(workloads_.Of(late[index]).passes[pass].work,
+                                   workloads_.Of(on_time[index]).passes[pass].work));
+    shared.push_back(late[index].file->digest->Get<CoreSharing>().stretch /
+                     on_time[index].file->digest->Get<CoreSharing>().stretch);
+  }
+  if (shared.size() * 2 <= late.size()) return false;
+  const auto middle = [](std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+  };
+  const auto ratio = [&](Pass pass) { return middle(ratios[static_cast<std::size_t>(pass)]); };
+  const double both = std::min(ratio(Pass::kForward), ratio(Pass::kBackward));
+  return both / std::max(1.0, middle(shared)) - 1 >= kLeastGrowth && ratio(Pass::kRest) > 0 &&
+         ratio(Pass::kRest) - 1 <= kMostOfItInTheRest * (both - 1);
+}
+
 // On a noisy host some rank is last in every step, by about as much as any varies between steps.
 bool Lateness::IsWithinJitter() const {
   constexpr double kDeviations = 3;
@@ -185,8 +217,9 @@ void Lateness::Judge(bool is_rotating) {
   const bool has_shapes = worst.file->digest->Get<InputSizes>().steps[worst.index()].elements > 0;
   const bool is_on_device = worst.file->digest->Get<ReplayGraph>().has_device_work;
   const bool is_imbalance =
-      OnDevice(own) * 2 >= OnHost(own) &&
-      (has_shapes ? HasLargerInputs() : is_rotating && is_on_device && GrowsInBothPasses());
+      OnDevice(own) * 2 >= OnHost(own) && (has_shapes     ? HasLargerInputs()
+                                           : is_on_device ? is_rotating && GrowsInBothPasses()
+                                                          : ComputesMoreOnHost());
   if (is_imbalance) lost = inquiry_.Saving(workloads_.ShareAmongPeers());
   if (Share(lost, inquiry_.mean_step) <
       (is_steady || larger != nullptr ? kLeastShare : kLeastShareIfUnsteady))

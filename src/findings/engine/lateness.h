@@ -11,7 +11,7 @@
 namespace stepscope {
 
 // Whether ranks that should have the same work hold each other up, and in which way. At most one of
-// three kinds reports it. Needs the digests' InputSizes.
+// three kinds reports it. Needs the digests' InputSizes, StepProfiles and CoreSharing.
 struct Lateness {
   enum class Cause : std::uint8_t { kNone, kStraggler, kRotating, kImbalance };
 
@@ -44,6 +44,7 @@ struct Lateness {
   void FindLateSteps();
   [[nodiscard]] bool HasLargerInputs();
   [[nodiscard]] bool GrowsInBothPasses() const;
+  [[nodiscard]] bool ComputesMoreOnHost() const;
   [[nodiscard]] bool IsWithinJitter() const;
   void Judge(bool is_rotating);
 

@@ -6,7 +6,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "facts/host/sampled_frames.h"
 #include "read/dialect/kernel_name.h"
+#include "symptoms/last_stacks.h"
 #include "symptoms/lost_time.h"
 
 namespace stepscope {
@@ -14,6 +16,7 @@ namespace {
 
 constexpr Measure kInCall{"in_call_ns"};
 constexpr Measure kSinceCall{"since_call_ns"};
+constexpr Measure kLastFunction{"last_sampled_in", Unit::kFlag};
 
 std::vector<Evidence::Item> NamedPlaces(const Evidence& evidence, const Measure& measure) {
   std::vector<Evidence::Item> places = evidence.Of(measure);
@@ -58,17 +61,31 @@ std::string WorstPlace(const Evidence& evidence, const Measure& measure) {
   return places.empty() ? "" : places[0].subject;
 }
 
-void AddDoing(Evidence& evidence, const Doing& doing) {
+std::string IfFewSamples(std::int64_t samples) {
+  return samples == 0 || samples >= kFewSamples
+             ? ""
+             : fmt::format(" The function is known from only {}.", Counted(samples, "sample"));
+}
+
+bool HasLastStack(const Evidence& evidence) { return evidence.Has(kLastFunction); }
+
+void AddDoing(Evidence& evidence, const RunFile& file) {
+  const Doing& doing = file.digest->Get<LastPosition>().doing;
+  if (const std::string place = file.digest->Get<LastStacks>().Place(); !place.empty())
+    evidence.Add(kLastFunction, true, place);
   if (!doing.open_calls.empty()) evidence.Add(kInCall, doing.open_for, doing.open_calls);
   if (!doing.ended_call.empty()) evidence.Add(kSinceCall, doing.ended_since, doing.ended_call);
 }
 
 std::string DescribeDoing(const Evidence& evidence) {
-  if (!evidence.Has(kInCall) && !evidence.Has(kSinceCall)) return "in no recorded call";
-  std::string text = evidence.Has(kInCall)
-                         ? fmt::format("in {} for {}", evidence.Top(kInCall).subject,
-                                       FormatDuration(evidence.Integer(kInCall)))
-                         : "outside any operator";
+  const std::string function = "in " + evidence.Top(kLastFunction).subject;
+  if (!evidence.Has(kInCall) && !evidence.Has(kSinceCall))
+    return HasLastStack(evidence) ? function : "in no recorded call";
+  std::string text = HasLastStack(evidence) ? function : "outside any operator";
+  if (evidence.Has(kInCall))
+    text = fmt::format("in {} for {}{}", evidence.Top(kInCall).subject,
+                       FormatDuration(evidence.Integer(kInCall)),
+                       HasLastStack(evidence) ? ", " + function : "");
   if (evidence.Has(kSinceCall))
     text += fmt::format(", {} after the end of {}", FormatDuration(evidence.Integer(kSinceCall)),
                         evidence.Top(kSinceCall).subject);

@@ -25,8 +25,13 @@ namespace stepscope {
 // The operator or kernel of the largest.
 [[nodiscard]] std::string WorstPlace(const Evidence& evidence, const Measure& measure);
 
-void AddDoing(Evidence& evidence, const Doing& doing);
+// Needs the digest's LastPosition and LastStacks.
+void AddDoing(Evidence& evidence, const RunFile& file);
+[[nodiscard]] bool HasLastStack(const Evidence& evidence);
 // As in `in "load" > aten::randn for 3.00 s`.
 [[nodiscard]] std::string DescribeDoing(const Evidence& evidence);
+
+// A sentence after a space, or nothing if they are enough or the frames are exact.
+[[nodiscard]] std::string IfFewSamples(std::int64_t samples);
 
 }  // namespace stepscope

@@ -1,6 +1,7 @@
 #include "base/json_writer.h"
 #include "base/sort.h"
 #include "facts/host/modules.h"
+#include "facts/host/sampled_frames.h"
 #include "facts/host/stacks.h"
 #include "read/dialect/kernel_name.h"
 #include "serve/timeline/routes.h"
@@ -90,8 +91,7 @@ std::string EventRoute(const Timeline& timeline, const Parameters& parameters) {
   const bool is_frame = trace.KindOf(event) == Kind::kPythonCall;
   const EventId frame = is_frame              ? event
                         : on_host == kNoEvent ? kNoEvent
-                                              : trace.InnermostAt(trace.TrackOf(on_host).frames,
-                                                                  trace.start[on_host]);
+                                              : FrameSamples(trace).Around(on_host);
   json.List("stack", Chain(trace, frame),
             [&](EventId caller) { json.Value(WithoutAddress(trace.Name(caller))); });
   json.List("parents",

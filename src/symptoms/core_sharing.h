@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "facts/facts.h"
+
+namespace stepscope {
+
+// How much longer the steps' own thread takes over its work because it has to wait for a core.
+struct CoreSharing {
+  static constexpr std::string_view kName = "core_sharing";
+  static CoreSharing From(const Facts& facts);
+
+  double stretch = 1;  // Also if the trace does not tell.
+};
+
+}  // namespace stepscope
