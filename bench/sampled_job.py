@@ -63,13 +63,14 @@ def take_turns(work: Work) -> None:
 
     torch.set_num_threads(1)
     work()
+    gc.freeze()  # Or some turns would pay for a pass over all of PyTorch's objects.
     hooks = gc.callbacks[:]
     ready()
     for line in sys.stdin:
         mode = line.strip()
         gc.callbacks[:] = hooks if mode == "on" else []
         torch._C._autograd._enable_record_function(mode != "off")
-        gc.collect(1)
+        gc.collect()
         profiler: AbstractContextManager[object] = nullcontext()
         if mode == "with_stack":
             profiler = torch.profiler.profile(with_stack=True)
