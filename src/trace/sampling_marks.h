@@ -10,6 +10,9 @@ inline constexpr std::string_view kSampledArg = "sampled";
 inline constexpr std::string_view kSamplesArg = "samples";
 inline constexpr std::string_view kLineArg =
     "line";  // Only on the last stack, which is unfinished.
+// A sampled span is cut where it would straddle another. Its pieces follow each other in the file.
+// All but the last have this, and the last has the arguments of the whole.
+inline constexpr std::string_view kContinuesArg = "continues";
 
 // The name of a data-loader worker's thread in its rank's trace, before its number.
 inline constexpr std::string_view kLoaderWorkerPrefix = "loader worker ";

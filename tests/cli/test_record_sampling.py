@@ -36,6 +36,20 @@ class Recorded:
         return [frame["name"].split(": ")[1] for frame in last]
 
 
+def straddling(events):
+    """The spans that Perfetto would drop."""
+    spans = [
+        (e["tid"], round(e["ts"] * 1000), -round(e["dur"] * 1000)) for e in events if e["ph"] == "X"
+    ]
+    ends, found = {}, []
+    for thread, start, negative_length in sorted(spans):
+        around = [end for end in ends.get(thread, []) if end > start]
+        if around and start - negative_length > around[-1]:
+            found.append((thread, start))
+        ends[thread] = [*around, start - negative_length]
+    return found
+
+
 def only_trace(folder):
     [file] = folder.glob("*.gz")
     return Recorded(file)
@@ -52,6 +66,9 @@ def test_a_killed_job_leaves_all_that_was_seen(stepscope, tmp_path):
     assert trace.named(": _bootstrap")[0]["name"].startswith("threading.py(")
     worker = trace.thread("loader worker 3")
     assert {(e["pid"], e["tid"]) for e in trace.named(": load_sample")} == {(main, worker)}
+    assert straddling(trace.events) == []
+    read = [e for e in stepscope.report("events", tmp_path) if e["name"].endswith(": main")]
+    assert len(trace.named(": main")) > len(read) == 2  # The worker has its own.
     assert trace.json["sampling"]["samples"] > 20
 
     assert [e["args"]["generation"] for e in trace.named("Python GC")] == [0, 1] * 20

@@ -20,6 +20,7 @@ TABLES = (
     *("counters", "collectives", "memory", "roofline", "flops", "ranks", "stages", "sequences"),
 )
 TIMED = re.compile(r"_ns$|_per_s|share|^(file|run|worker|host|modelled)$")
+SEEN_FROM_OUTSIDE = re.compile(r"\(\d+\): |^Python GC|^Waiting for the GIL|^Recorder: ")
 SUM = "import torch; print(torch.ones(2).sum())"
 
 
@@ -213,6 +214,7 @@ def compared_events(stepscope, trace):
     [span] = [event for event in events if event["name"] == "compared"]
     inside = [e for e in events if 0 < e["start_ns"] - span["start_ns"] < span["duration_ns"]]
     inside = [event for event in inside if not event["name"].startswith("ProfilerStep")]
+    inside = [event for event in inside if not SEEN_FROM_OUTSIDE.search(event["name"])]
     places = {event["id"]: place for place, event in enumerate(inside)}
     keys = (
         "Input Dims",

@@ -27,6 +27,7 @@ def test_workers_and_the_place_of_an_exception(torch_python, stepscope, tmp_path
     for method in methods:
         threads = {e["tid"] for e in events if e["name"].endswith(f": decode_{method}")}
         assert [names[thread] for thread in threads] == ["loader worker 0"]
+    assert all(e["tid"] == e["pid"] for e in events if e["name"].endswith(": _get_iterator"))
     last = [e for e in events if "line" in e["args"] and e["tid"] == e["pid"]]
     assert [e["name"].split(": ")[1] for e in last] == ["<module>", "main", "validate"]
     source = (JOBS / "loaded.py").read_text().splitlines()

@@ -6,7 +6,7 @@
 
 #include "record/collect/sample_events.h"
 #include "record/collect/sampling_thread.h"
-#include "trace/recorder_marks.h"
+#include "trace/defect.h"
 
 namespace stepscope {
 namespace {
@@ -15,7 +15,8 @@ const std::string kMainFrame = "a.py(1): main", kLoadFrame = "a.py(5): load",
                   kSaveFrame = "a.py(9): save";
 
 // A tick is a microsecond, as are a trace's times.
-nlohmann::ordered_json SampledTrace(Samples samples, const Window& window) {
+nlohmann::ordered_json SampledTrace(Samples samples, const Window& window,
+                                    const std::vector<Interval>& exact = {}) {
   Excerpt excerpt{.clock = TickClock({{0, 0}, {1, kMicrosecond}}, 0), .pid = 1};
   excerpt.samples = std::make_shared<const Samples>(std::move(samples));
   const SampleEvents events(excerpt, window);
@@ -24,7 +25,7 @@ nlohmann::ordered_json SampledTrace(Samples samples, const Window& window) {
   std::string text;
   const Output output = [&](std::string_view piece) { text += piece; };
   KinetoWriter out(metadata, output);
-  events.Write(out, 0);
+  events.Write(out, 0, {{1, exact}});
   out.Finish();
   return nlohmann::ordered_json::parse(text);
 }
@@ -55,9 +56,22 @@ TEST(Sampling, FramesMergeAndMeetMidway) {
                 R"(a.py(1): main 100+350 {"sampled":true,"samples":3,"finished":false,"line":2})",
                 R"(a.py(5): load 100+200 {"sampled":true,"samples":2})",
                 R"(a.py(9): save 300+150 {"sampled":true,"samples":1,"finished":false,"line":11})",
-                R"(Waiting for the GIL 150+250 {"holder":7})"}));
+                R"(Waiting for the GIL 150+150 {"sampled":true,"holder":7})",
+                R"(Waiting for the GIL 300+100 {"sampled":true,"holder":7})"}));
   EXPECT_EQ(trace["sampling"]["samples"], 3);
   EXPECT_EQ(trace["sampling"]["torn"], 1);
+}
+
+TEST(Sampling, FramesAreCutSoThatTheyNestWithOperators) {
+  SampleLog log(1 << 20);
+  for (const Word ticks : {100, 200, 300, 400, 500}) SampleInside(log, ticks, kLoadFrame);
+  const auto lines = SampledLines(
+      SampledTrace(log.Copy(), {.from = 1, .to = 600, .reaches_present = false},
+                   {{50'000, 260'000}, {60'000, 70'000}, {300'000, 310'000}, {420'000, 550'000}}));
+  ASSERT_EQ(lines.size(), 6);
+  EXPECT_EQ(lines[3], R"(a.py(5): load 100+160 {"sampled":true,"continues":true})");
+  EXPECT_EQ(lines[4], R"(a.py(5): load 260+160 {"sampled":true,"continues":true})");
+  EXPECT_EQ(lines[5], R"(a.py(5): load 420+80 {"sampled":true,"samples":5})");
 }
 
 TEST(Sampling, MemoryIsBoundedAndBlocksLeaveNoSeam) {

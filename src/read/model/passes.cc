@@ -11,6 +11,7 @@ void BuildModel(Trace& trace, int threads) {
   constexpr EventId kWorthThreads = 100'000;
   if (trace.size() < kWorthThreads) threads = 1;
   PairSpans(trace);
+  JoinSampledPieces(trace);
   InParallel(threads, {[&] { FillTracks(trace); },
                        [&] {
                          trace.parent.resize(trace.size(), kNoEvent);

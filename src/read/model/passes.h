@@ -17,6 +17,9 @@ void BuildModel(Trace& trace, int threads);
 // Gives each begin event the duration up to its end event.
 void PairSpans(Trace& trace);
 
+// Makes one of the pieces in which the recorder wrote a sampled span.
+void JoinSampledPieces(Trace& trace);
+
 // Discards events whose times cannot be true by themselves, and sorts the rest into their tracks'
 // lists in file order.
 void FillTracks(Trace& trace);

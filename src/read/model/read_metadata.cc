@@ -8,6 +8,7 @@
 #include "read/limits.h"
 #include "read/model/passes.h"
 #include "trace/args.h"
+#include "trace/defect_kinds.h"
 #include "trace/sampling_marks.h"
 
 namespace stepscope {
@@ -105,6 +106,11 @@ void ReadCarriedLosses(Trace& trace) {
     carried.push_back({TextOf(Member(entry, "kind")), Severity::kPartial,
                        CountOf(Member(entry, "count")).value_or(1),
                        TextOf(Member(entry, "message"))});
+  for (Defect& defect : carried) {
+    const auto* kind = std::ranges::find(kDefectKinds, defect.kind, &DefectKind::name);
+    if (kind != std::end(kDefectKinds) && kind->severity == Severity::kNote)
+      defect.severity = Severity::kNote;
+  }
   // Some losses can still be seen in the events.
   std::vector<Defect>& defects = trace.info.defects;
   std::erase_if(defects, [&](const Defect& found) {

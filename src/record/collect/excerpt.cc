@@ -66,12 +66,12 @@ class ExcerptExporter {
 
   void Write() {
     ThreadNames();
-    samples_.Write(out_, base_);
     Steps();
     for (const History::Call& call : history_.calls) Call(call);
     Collections();
     Points();
     Activities();
+    samples_.Write(out_, base_, std::move(exact_spans_));
     if (excerpt_.is_stalled) Mark(kStalledMark, window_.open_end);
     if (!excerpt_.ending.empty()) Mark(excerpt_.ending, excerpt_.last_alive);
     out_.Begin({'M', {}, JsonString("process_labels"), Thread(0)})
@@ -105,8 +105,13 @@ class ExcerptExporter {
   }
   const KinetoTrack& Thread(std::int64_t thread) { return Track(excerpt_.pid, thread); }
 
+  void NoteSpan(std::int64_t thread, Nanos start, Nanos length) {
+    if (excerpt_.samples && length > 0) exact_spans_[thread].push_back({start, start + length});
+  }
+
   void BeginSpan(const JsonString& category, const JsonString& name, std::uint32_t thread,
                  Interval span) {
+    NoteSpan(thread, SinceBase(span.start), span.Length());
     out_.Begin({'X', category, name, Thread(thread), SinceBase(span.start),
                 std::max<Nanos>(span.Length(), 0)})
         .Argument("External id", ++spans_);
@@ -259,6 +264,7 @@ class ExcerptExporter {
     for (const History::Collection& collection : history_.collections) {
       if (!window_.Holds(collection.start)) continue;
       const Nanos start = TimeOf(collection.start);
+      NoteSpan(collection.thread, start, TimeOf(collection.end) - start);
       out_.Begin({'X', category, name, Thread(collection.thread), start,
                   TimeOf(collection.end) - start})
           .Argument(kGenerationArg, collection.generation)
@@ -300,6 +306,7 @@ class ExcerptExporter {
       if (!span.Holds((launch == launches.end() ? activity : *launch->second).span.start)) continue;
       const KinetoTrack& track = Track(on_device ? activity.device : excerpt_.pid, activity.lane);
       const Nanos start = SinceBase(activity.span.start);
+      if (!on_device) NoteSpan(activity.lane, start, activity.span.Length());
       out_.Begin({'X', Name(activity.category), Name(activity.name), track, start,
                   std::max<Nanos>(activity.span.Length(), 0)})
           .Argument("correlation", activity.correlation);
@@ -335,6 +342,7 @@ class ExcerptExporter {
   std::unordered_map<Word, const History::Call*> forwards_;  // The last with each node's number.
   JsonString operator_{"cpu_op"}, annotation_{"user_annotation"};
   JsonString backward_flow_{"fwdbwd"}, launch_flow_{"ac2g"};
+  SampleEvents::SpansByThread exact_spans_;
   bool uses_own_marks_ = false;
   std::int64_t spans_ = 0;
   KinetoWriter out_;

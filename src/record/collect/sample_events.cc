@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "record/collect/exact_spans.h"
 #include "trace/defect_kinds.h"
 #include "trace/recorder_marks.h"
 #include "trace/sampling_marks.h"
@@ -12,15 +13,25 @@ namespace stepscope {
 
 namespace {
 
+double ShareOfTicks(Word part, Word whole) {
+  return whole == 0 ? 1 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
 // Where one thread's events go.
 struct SampledTrack {
   [[nodiscard]] Nanos TimeOf(Word ticks) const {
     return std::max<Nanos>(clock.ToWall(ticks) - base, 0);
   }
-  [[nodiscard]] KinetoWriter& Span(std::string_view category, std::string_view name, Word start,
+  // Leaves its last piece open for arguments.
+  [[nodiscard]] KinetoWriter& Span(const JsonString& category, const JsonString& name, Word start,
                                    Word end) const {
-    return out.Begin({'X', JsonString(category), JsonString(name), track, TimeOf(start),
-                      TimeOf(end) - TimeOf(start)});
+    const std::vector<Interval> pieces = exact.Cut({TimeOf(start), TimeOf(end)});
+    for (const Interval& piece : pieces) {
+      out.Begin({'X', category, name, track, piece.start, piece.Length()})
+          .Argument(kSampledArg, true);
+      if (&piece != &pieces.back()) out.Argument(kContinuesArg, true).End();
+    }
+    return out;
   }
   [[nodiscard]] KinetoWriter& Instant(std::string_view name, Word ticks) const {
     return out.Begin({'i', JsonString(kRecorderCategory), JsonString(name), track, TimeOf(ticks)});
@@ -30,6 +41,7 @@ struct SampledTrack {
   const TickClock& clock;
   Nanos base;
   KinetoTrack track;
+  ExactSpans exact;
 };
 
 // Merges one thread's stretches into frames and waits.
@@ -41,6 +53,8 @@ class FrameMerger {
     while (follows && kept < std::min(stack.size(), open_.size()) &&
            frames_[open_[kept]].name == stack[kept])
       ++kept;
+    // A wait must nest in the frames.
+    const bool is_same_stack = follows && kept == open_.size() && kept == stack.size();
     open_.resize(kept);
     for (; kept < stack.size(); ++kept) {
       open_.push_back(frames_.size());
@@ -52,7 +66,7 @@ class FrameMerger {
       frames_[index].samples += stretch.samples;
     }
     if (stretch.awaited == 0) return;
-    if (!waits_.empty() && waits_.back().end == stretch.start &&
+    if (is_same_stack && !waits_.empty() && waits_.back().end == stretch.start &&
         waits_.back().awaited == stretch.awaited) {
       waits_.back().end = end_;
     } else {
@@ -72,14 +86,15 @@ class FrameMerger {
 
   // Callers come first, which orders frames that have equal spans.
   void Write(const SampledTrack& track) const {
+    const JsonString python("python_function"), gil(kGilCategory), waiting(kGilWaitSpan);
     for (const Frame& frame : frames_) {
-      KinetoWriter& out = track.Span("python_function", frame.name, frame.start, frame.end);
-      out.Argument(kSampledArg, true).Argument(kSamplesArg, frame.samples);
+      KinetoWriter& out = track.Span(python, JsonString(frame.name), frame.start, frame.end);
+      out.Argument(kSamplesArg, frame.samples);
       if (frame.line) out.Argument("finished", false).Argument(kLineArg, *frame.line);
       out.End();
     }
     for (const SampleBlock::Stretch& wait : waits_) {
-      KinetoWriter& out = track.Span(kGilCategory, kGilWaitSpan, wait.start, wait.end);
+      KinetoWriter& out = track.Span(gil, waiting, wait.start, wait.end);
       if (wait.awaited > 0) out.Argument(kHolderArg, wait.awaited);
       out.End();
     }
@@ -99,10 +114,6 @@ class FrameMerger {
   std::vector<SampleBlock::Stretch> waits_;
   Word end_ = 0;
 };
-
-double ShareOfTicks(Word part, Word whole) {
-  return whole == 0 ? 1 : static_cast<double>(part) / static_cast<double>(whole);
-}
 
 std::optional<SampleBlock::Stretch> ClipStretch(SampleBlock::Stretch stretch, Word from, Word to) {
   const Word start = std::max(stretch.start, from), end = std::min(stretch.end, to);
@@ -250,7 +261,7 @@ std::map<std::int32_t, std::string> SampleEvents::ThreadNames() const {
   return names;
 }
 
-void SampleEvents::Write(KinetoWriter& out, Nanos base) const {
+void SampleEvents::Write(KinetoWriter& out, Nanos base, SpansByThread exact) const {
   if (!excerpt_.samples) return;
   std::map<std::int32_t, FrameMerger> mergers;
   std::map<std::int32_t, std::vector<SampleBlock::ThreadTimes>> times;
@@ -273,11 +284,15 @@ void SampleEvents::Write(KinetoWriter& out, Nanos base) const {
     if (shows_last_stacks_) mergers[thread].Finish(last, to_);
   }
 
-  const auto track_of = [&](std::int32_t thread) {
-    return SampledTrack{
-        out, excerpt_.clock, base, {std::to_string(excerpt_.pid), std::to_string(thread)}};
+  const auto track_of = [&](std::int32_t thread, std::vector<Interval> spans = {}) {
+    return SampledTrack{out,
+                        excerpt_.clock,
+                        base,
+                        {std::to_string(excerpt_.pid), std::to_string(thread)},
+                        ExactSpans(std::move(spans))};
   };
-  for (const auto& [thread, merger] : mergers) merger.Write(track_of(thread));
+  for (const auto& [thread, merger] : mergers)
+    merger.Write(track_of(thread, std::move(exact[thread])));
   for (const auto& [thread, all] : times) {
     const SampledTrack track = track_of(thread);
     for (const auto& reading : ReadingsWithin(all, from_, to_)) WriteReading(track, reading);

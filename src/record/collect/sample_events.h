@@ -10,13 +10,15 @@ namespace stepscope {
 // The samples that a window holds, as a trace's metadata and events.
 class SampleEvents {
  public:
+  using SpansByThread = std::map<std::int64_t, std::vector<Interval>>;
+
   SampleEvents(const Excerpt& excerpt, const Window& window);
 
   // Adds its own member, and to the recorder's defects.
   void Describe(nlohmann::ordered_json& metadata) const;
   [[nodiscard]] std::map<std::int32_t, std::string> ThreadNames() const;
-  // Times count from `base`, which is on the wall clock.
-  void Write(KinetoWriter& out, Nanos base) const;
+  // Times count from `base`, which is on the wall clock. `exact` are the trace's other spans.
+  void Write(KinetoWriter& out, Nanos base, SpansByThread exact) const;
 
  private:
   const Excerpt& excerpt_;

@@ -20,6 +20,16 @@ bool IsBetterThreadName(std::string_view python_name, std::string_view native_na
          (!native_name.starts_with("pt_") || native_name == "pt_main_thread");
 }
 
+// A forked worker still has its parent's frames beneath its own.
+std::span<const SampleLog::Frame> WorkersOwnFrames(std::span<const SampleLog::Frame> stack) {
+  for (std::size_t depth = stack.size(); depth-- > 0;) {
+    const std::string& name = *stack[depth].name;
+    if (name.ends_with(": _worker_loop") || name.starts_with("multiprocessing/popen_fork.py("))
+      return stack.subspan(depth);
+  }
+  return stack;
+}
+
 std::string KinetoThreadName(pid_t thread, std::string_view name) {
   return fmt::format("thread {} ({})", thread, name);
 }
@@ -56,7 +66,8 @@ void SampledProcess::LogStack(Word ticks, Interpreter& interpreter,
   frames_.clear();
   for (const python::Frame& frame : thread.stack)
     frames_.push_back({&interpreter.names[frame.function], frame.line});
-  log_.AddStack(ticks, thread.thread, frames_, awaited);
+  log_.AddStack(ticks, thread.thread, &interpreter == &own_ ? frames_ : WorkersOwnFrames(frames_),
+                awaited);
 }
 
 void SampledProcess::ReadOwnStacks() {
