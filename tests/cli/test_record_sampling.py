@@ -13,6 +13,7 @@ pytestmark = pytest.mark.usefixtures("private_host")
 
 
 def record(folder, ending, *flags):
+    flags = flags if "--sample-rate" in flags else (*flags, "--sample-rate", 400)
     return "record", "--output", folder, "--port", "0", *flags, "--", sys.executable, JOB, ending
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from integration.test_record import JOBS, SUM, _shim_cache, record  # noqa: F401
 
+OFTEN = ("--sample-rate", 400)
+
 
 def events_in(folder):
     [file] = folder.glob("*.gz")
@@ -20,7 +22,7 @@ def whole_steps(events):
 @pytest.mark.parametrize("torch_python", ["newest"], indirect=True)
 def test_workers_and_the_place_of_an_exception(torch_python, stepscope, tmp_path):
     methods = ("fork", "spawn", "forkserver")
-    result = stepscope.run(*record(tmp_path), torch_python, JOBS / "loaded.py", *methods)
+    result = stepscope.run(*record(tmp_path, *OFTEN), torch_python, JOBS / "loaded.py", *methods)
     assert result.returncode == 1
     events = events_in(tmp_path)
     names = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
@@ -41,7 +43,7 @@ def test_workers_and_the_place_of_an_exception(torch_python, stepscope, tmp_path
 def test_steps_and_stacks_need_no_compiler(torch_python, stepscope, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("CXX", "absent")
-    stepscope.run(*record(tmp_path / "out"), torch_python, JOBS / "loaded.py", "fork")
+    stepscope.run(*record(tmp_path / "out", *OFTEN), torch_python, JOBS / "loaded.py", "fork")
     events = events_in(tmp_path / "out")
     assert len(whole_steps(events)) == 8
     assert any(e["name"].endswith(": decode_fork") for e in events)

@@ -9,7 +9,7 @@ namespace stepscope {
 
 Nanos SamplingPace::After(Nanos cost, std::size_t processes) {
   // For each process. At the default rate, it is just under a hundredth of a core.
-  constexpr Nanos kAllowance = 90 * kMicrosecond;
+  constexpr Nanos kAllowance = 80 * kMicrosecond;
   // Finding a new interpreter costs many rounds' worth, and should leave no gap.
   constexpr Nanos kFreeRounds = 200, kMostStretch = 10;
   const Nanos allowed = kAllowance * static_cast<Nanos>(std::max<std::size_t>(processes, 1));
