@@ -9,6 +9,7 @@ from bench import (
     estimates,
     extremes,
     findings,
+    history,
     inputs,
     ranks,
     reader,
@@ -62,6 +63,7 @@ def main() -> None:
             "daemon",
             "recorder",
             "sampler",
+            "history",
             "extremes",
             "scale",
             "gpu",
@@ -118,6 +120,8 @@ def main() -> None:
         if args.only in (None, "sampler"):
             spy = args.peers.with_name("py-spy") if args.peers and not args.no_peers else None
             sampler.measure(args.program, args.torch, spy, folder, args.rounds)
+        if args.only in (None, "history"):
+            history.measure(args.program, folder)
         if args.only in (None, "extremes"):
             extremes.measure(args.program, folder)
         if args.only in (None, "replay"):

@@ -7,7 +7,7 @@ stepscope_layer(control stepscope_process system::beast nlohmann_json::nlohmann_
 stepscope_layer(telemetry stepscope_control ${CMAKE_DL_LIBS})
 stepscope_layer(daemon stepscope_telemetry stepscope_write)
 stepscope_layer(record/python stepscope_process)
-stepscope_layer(record/collect stepscope_python stepscope_control stepscope_write)
+stepscope_layer(record/collect stepscope_python stepscope_telemetry stepscope_write)
 target_link_libraries(stepscope_cli PUBLIC stepscope_daemon stepscope_collect)
 set_property(SOURCE src/cli/program.cc APPEND PROPERTY COMPILE_DEFINITIONS STEPSCOPE_JOBS)
 

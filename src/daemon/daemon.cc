@@ -6,12 +6,12 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
-#include "control/net/http.h"
 #include "daemon/dyno.h"
 #include "process/child.h"
 #include "process/folders.h"
 #include "process/job_files.h"
 #include "process/signal_relay.h"
+#include "telemetry/sinks/scrapes.h"
 
 namespace stepscope {
 
@@ -69,14 +69,7 @@ int ServeJobs(const DaemonOptions& options, const Say& say) {
       [&](Sender sender, const KinetoMessage& message) { return tracer.OnPoll(sender, message); });
 
   std::optional<Listener> prometheus;
-  if (options.prometheus) {
-    prometheus.emplace(*options.prometheus, nullptr, ServeHttp("", [&](const HttpRequest& request) {
-      return request.path == "/metrics"
-                 ? HttpReply{200, telemetry.PrometheusText(), "text/plain; version=0.0.4"}
-                 : HttpReply{404, "Only /metrics is served.", "text/plain"};
-    }));
-    say(fmt::format("Metrics are at http://{}/metrics.", prometheus->address().Text()));
-  }
+  if (options.prometheus) ServeScrapes(prometheus, *options.prometheus, telemetry, say);
   const std::string dyno_folder = PreparedFolder(options.dyno_folder);
   DynoService dyno_service(tracer, telemetry, dyno_folder, say);
   std::optional<Listener> dyno;

@@ -20,6 +20,7 @@
 #include "findings/engine/lateness.h"
 #include "findings/engine/outliers.h"
 #include "findings/engine/phrases.h"
+#include "findings/engine/whole_life.h"
 #include "symptoms/input_sizes.h"
 
 namespace stepscope::findings::drift {
@@ -117,7 +118,7 @@ bool HasOwnCause(const Excess& excess, Nanos early, Nanos rise) {
       });
 }
 
-std::optional<Finding> Judge(const Inquiry& inquiry) {
+std::optional<Finding> InTraces(const Inquiry& inquiry) {
   const bool reruns = RerunsTheSequence(inquiry);
   const Series series = Comparable(inquiry, reruns);
   if (series.size() < (reruns ? kFewestSteps / 2 : kFewestSteps)) return std::nullopt;
@@ -160,7 +161,13 @@ std::optional<Finding> Judge(const Inquiry& inquiry) {
   return finding;
 }
 
+std::optional<Finding> Judge(const Inquiry& inquiry) {
+  std::optional<Finding> finding = InTraces(inquiry);
+  return finding ? finding : DriftInHistory(inquiry);
+}
+
 Wording Word(const Finding& finding) {
+  if (finding.evidence.Has(kHistorySteps)) return WordDriftInHistory(finding);
   constexpr std::string_view kCache =
       "a KV cache, so that each step runs only the new token: use_cache=True in Hugging Face "
       "models.";
@@ -202,7 +209,8 @@ FindingKind Definition() {
       .saving =
           "Every step takes as long as the early ones. Null if only the shapes show the growth.",
       .threshold = fmt::format(
-          "{}, among at least {} steps whose last quarter is {} times as slow as the first",
+          "{}, among at least {} steps whose last quarter is {} times as slow as the first. "
+          "Or such a rise in the [history](history.md#findings).",
           Percent(kLeastShare), kFewestSteps, kLeastGrowth),
       .judge = Judge,
       .needs = {PartSpec::Of<StepProfiles>(), PartSpec::Of<InputSizes>()},

@@ -9,9 +9,14 @@
 
 #include "base/units.h"
 #include "facts/memory/usage.h"
+#include "findings/engine/merge_symptoms.h"
 #include "findings/engine/phrases.h"
+#include "findings/engine/whole_life.h"
 
 namespace stepscope::findings::memory_growth {
+
+FindingKind Definition();
+
 namespace {
 
 constexpr std::size_t kFewestSteps = 4;
@@ -48,7 +53,13 @@ std::optional<Symptom> Observe(const Facts& facts) {
   return worst;
 }
 
+std::optional<Finding> Judge(const Inquiry& inquiry) {
+  std::optional<Finding> finding = MergeSymptoms(Definition(), inquiry);
+  return finding ? finding : LeakInHistory(inquiry);
+}
+
 Wording Word(const Finding& finding) {
+  if (finding.evidence.Has(kHistorySteps)) return WordLeakInHistory(finding);
   const Evidence& evidence = finding.evidence;
   std::string message = fmt::format(
       "Memory on {} grows by {} per step. It rose in each of {}, from {} to {}.",
@@ -72,9 +83,11 @@ FindingKind Definition() {
       .name = "memory_growth",
       .title = "Memory grows with every step",
       .saving = "Null",
-      .threshold = fmt::format("A rise in every one of at least {} steps, by a median of {}",
-                               kFewestSteps, FormatBytes(kLeastGrowth)),
+      .threshold = fmt::format("A rise in every one of at least {} steps, by a median of {}. Or a "
+                               "steady rise by {} in the [history](history.md#findings).",
+                               kFewestSteps, FormatBytes(kLeastGrowth), FormatBytes(kLeastLeak)),
       .observe = Observe,
+      .judge = Judge,
       .word = Word,
   };
 }

@@ -17,6 +17,7 @@
 #include "findings/engine/excess.h"
 #include "findings/engine/outliers.h"
 #include "findings/engine/phrases.h"
+#include "findings/engine/whole_life.h"
 #include "read/dialect/job_signs.h"
 
 namespace stepscope::findings::periodic_work {
@@ -28,6 +29,7 @@ constexpr double kLeastShareOfOwnSteps = 0.10;
 
 constexpr Measure kPeriod{"period_steps", Unit::kCount};
 constexpr Measure kTimes{"times_seen", Unit::kCount};
+constexpr Measure kTimesInHistory{"times_in_history", Unit::kCount};
 constexpr Measure kExtra{"extra_ns"};  // Its subject is the function or annotation, if known.
 constexpr Measure kScopeSamples{"scope_samples", Unit::kCount};
 constexpr Measure kIsEvaluation{"is_evaluation", Unit::kFlag};
@@ -112,8 +114,22 @@ std::optional<Finding> InOwnSteps(const Inquiry& inquiry) {
   return finding;
 }
 
+// With fewer than three in the traces, only the history tells what they cost.
+std::optional<Finding> WithHistory(const Inquiry& inquiry, std::optional<Finding> traced) {
+  const auto& history = inquiry.Shared<RhythmInHistory>();
+  if (!history.rhythm || (traced && traced->evidence.Integer(kTimes) >= 3)) return traced;
+  const bool is_traced = traced.has_value();
+  Finding finding = history.Priced(std::move(traced));
+  if (!is_traced) {
+    finding.evidence.Add(kPeriod, history.rhythm->period);
+    finding.evidence.Add(kExtra, history.rhythm->extra);
+  }
+  finding.evidence.Add(kTimesInHistory, history.rhythm->times);
+  return finding.Share() >= kLeastShare ? std::optional(std::move(finding)) : std::nullopt;
+}
+
 std::optional<Finding> Judge(const Inquiry& inquiry) {
-  std::optional<Finding> in_slow = InSlowSteps(inquiry);
+  std::optional<Finding> in_slow = WithHistory(inquiry, InSlowSteps(inquiry));
   std::optional<Finding> in_own = InOwnSteps(inquiry);
   return !in_own || (in_slow && in_slow->lost > in_own->lost) ? in_slow : in_own;
 }
@@ -129,7 +145,12 @@ Wording Word(const Finding& finding) {
   const bool evaluates = evidence.Integer(kIsEvaluation) != 0;
   const bool saves = evidence.Integer(kIsCheckpoint) != 0;
   const std::string scope = evidence.Top(kExtra).subject;
-  const Wording difference = DescribeDifference(evidence);
+  const Wording difference =
+      evidence.Has(kTimes)
+          ? DescribeDifference(evidence)
+          : Wording{fmt::format("The history has {}.",
+                                Counted(evidence.Integer(kTimesInHistory), "such step")),
+                    AdviseOnRhythm(evidence)};
   const bool is_named = evaluates || saves || !scope.empty();
   return {
       fmt::format(
@@ -158,7 +179,8 @@ FindingKind Definition() {
       .title = "Every Nth step does more",
       .saving = "That work is left out",
       .threshold =
-          fmt::format("{}, for three or more slow steps at a fixed interval; {} for evaluation "
+          fmt::format("{}, for three or more slow steps at a fixed interval, in the traces or the "
+                      "[history](history.md#findings); {} for evaluation "
                       "in steps of its own",
                       Percent(kLeastShare), Percent(kLeastShareOfOwnSteps)),
       .judge = Judge,

@@ -6,9 +6,10 @@ namespace stepscope {
 
 Run::Run(std::string run_name, std::vector<DigestPtr> digests, std::vector<RunDefect> noted)
     : name(std::move(run_name)),
-      files(PlaceFiles(std::move(digests))),
+      files(digests.empty() ? std::vector<RunFile>() : PlaceFiles(std::move(digests))),
       defects(std::move(noted)),
-      workers(files.back().worker + 1) {
+      workers(files.empty() ? 0 : files.back().worker + 1) {
+  if (files.empty()) return;  // Only the history table is built for such a run.
   std::vector<Matches> matches;
   matches.reserve(files.size());
   for (const RunFile& file : files)

@@ -17,6 +17,7 @@
 #include "facts/roofline/modelled_calls.h"
 #include "findings/diagnosis.h"
 #include "findings/engine/inquiry.h"
+#include "findings/engine/whole_life.h"
 #include "run/phases.h"
 #include "tables/engine/table_spec.h"
 #include "tables/verdict.h"
@@ -140,7 +141,7 @@ std::string NextStep(const Run& run, StepRef example, const MeanStep& mean, Nano
 }
 
 bool IsAbout(const Finding& finding, Phase phase) {
-  return finding.lost && finding.phase == LoopOf(phase) &&
+  return finding.lost && !finding.evidence.Has(kIsBeyondTraces) && finding.phase == LoopOf(phase) &&
          LoopOf(finding.step.step->phase) == LoopOf(phase);
 }
 

@@ -18,6 +18,7 @@
   TABLE(DefectsTable)           \
   TABLE(StepsTable)             \
   TABLE(PhasesTable)            \
+  TABLE(HistoryTable)           \
   TABLE(OpsTable)               \
   TABLE(KernelsTable)           \
   TABLE(ModulesTable)           \

@@ -122,6 +122,20 @@ inline constexpr Metric kGpuNvlink{"gpu_nvlink_bytes_per_second",
                                    {"NVLink", "MB/s", 1e-6},
                                    "direction"};
 
+inline constexpr Metric kJobSteps{"job_steps_total", "{step}", "Steps that have ended."};
+inline constexpr Metric kJobStepTime{"job_step_seconds", "s", "The median of the last 32 steps."};
+inline constexpr Metric kJobStepAge{"job_step_age_seconds", "s", "Time since the last step ended."};
+inline constexpr Metric kJobSlowSteps{"job_slow_steps_total", "{step}",
+                                      "Steps that took far longer than usual."};
+inline constexpr Metric kJobStalled{"job_stalled", "{stall}",
+                                    "1 while it is far too long without a step or work."};
+inline constexpr Metric kJobMemory{"job_memory_bytes", "By",
+                                   "Resident memory, without files and shared memory."};
+inline constexpr Metric kJobFinding{"job_finding", "{finding}",
+                                    "1 for the top finding in the latest steps."};
+inline constexpr Metric kJobFindingShare{"job_finding_ratio", "1",
+                                         "Share of the step that the top finding's cure saves."};
+
 }  // namespace metric
 
 }  // namespace stepscope

@@ -34,7 +34,7 @@ Nanos NextAfter(Nanos due, Nanos interval) {
 class Telemetry::Sampler {
  public:
   Sampler(const TelemetryOptions& options, Say say)
-      : interval_(options.interval), machine_(options.root, say) {
+      : interval_(options.interval), source_(options.source), machine_(options.root, say) {
     if (interval_ <= 0) throw UsageError("--interval must be more than zero.");
     if (!options.otlp.empty()) otlp_ = std::make_unique<OtlpSender>(options.otlp, say);
     if (!options.jsonl.empty()) jsonl_ = std::make_unique<JsonLines>(options.jsonl, std::move(say));
@@ -115,7 +115,8 @@ class Telemetry::Sampler {
     const bool is_scraped = std::exchange(is_scrape_wanted_, false);
     const bool may_use_gpu_counters = now >= pause_ends_;
     lock.unlock();
-    Sample sample = machine_.Read(may_use_gpu_counters);
+    Sample sample = source_ ? Sample{WallClock(), SteadyClock(), source_()}
+                            : machine_.Read(may_use_gpu_counters);
     if (is_pushed || is_scraped) LabelJobs(sample);
     lock.lock();
 
@@ -157,6 +158,7 @@ class Telemetry::Sampler {
   }
 
   const Nanos interval_;
+  const std::function<std::vector<Reading>()> source_;
   bool has_sinks_ = false;
   Machine machine_;
   std::unique_ptr<JsonLines> jsonl_;

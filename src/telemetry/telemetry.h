@@ -11,12 +11,15 @@
 
 namespace stepscope {
 
+struct Reading;
+
 struct TelemetryOptions {
   Nanos interval = 10 * kSecond;
   std::string jsonl;        // A file to append to, "-" for standard output, or empty.
   std::string otlp;         // A collector's URL, or empty.
   bool is_scraped = false;  // Whether anyone will ask for PrometheusText.
   std::string root = "/";   // Where proc and sys are.
+  std::function<std::vector<Reading>()> source;  // Instead of the machine.
 };
 
 // One value of one line in a timeline.

@@ -15,6 +15,7 @@
 #include "trace/defect_kinds.h"
 #include "workspace/capture_files.h"
 #include "workspace/choice.h"
+#include "workspace/histories.h"
 
 namespace stepscope {
 namespace {
@@ -236,7 +237,7 @@ Loaded Load(const std::vector<std::string>& paths, const Query& query,
   }
   ReadAgainWithCaptures(files, outcomes, options, digest);
   Loaded loaded = Assemble(files, std::move(outcomes), std::move(warnings));
-  CheckLoaded(loaded, paths, query);
+  if (!AddHistories(files, tables, loaded)) CheckLoaded(loaded, paths, query);
   return loaded;
 }
 

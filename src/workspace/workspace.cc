@@ -9,6 +9,7 @@
 
 #include "read/read_trace.h"
 #include "workspace/capture_files.h"
+#include "workspace/histories.h"
 #include "workspace/summary.h"
 
 namespace stepscope {
@@ -205,7 +206,13 @@ Loaded Workspace::Load(const Query& query, std::span<const TableSpec* const> tab
   const auto current = snapshot();
   Loaded loaded{{}, current->warnings};
   for (const Run& run : current->runs) loaded.runs.push_back(Prepare(run, tables, query, progress));
-  CheckLoaded(loaded, store_->paths(), query);
+  std::vector<Candidate> files;
+  {
+    const std::lock_guard lock(mutex_);
+    files.reserve(files_.size());
+    for (const auto& [name, file] : files_) files.push_back(file.candidate);
+  }
+  if (!AddHistories(files, tables, loaded)) CheckLoaded(loaded, store_->paths(), query);
   return loaded;
 }
 

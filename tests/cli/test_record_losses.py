@@ -49,7 +49,7 @@ def test_killing_the_group_leaves_the_whole_history_in_place_of_the_copy(running
     assert ".copy." in copy.name
     os.killpg(running.pid, signal.SIGKILL)
     wait_until(lambda: "Wrote 1 trace" in running.said())
-    [file] = tmp_path.iterdir()
+    [file] = (path for path in tmp_path.iterdir() if path.suffix != ".history")
     assert ".copy." not in file.name
     steps = steps_in(spans(file))
     assert steps == list(range(max(len(steps), 40)))

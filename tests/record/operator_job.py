@@ -119,4 +119,5 @@ def pool():
     train(8)
 
 
-globals()[sys.argv[1]]()
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

@@ -31,7 +31,7 @@ struct CaptureFlags {
 ExitCode RunDaemon(DaemonFlags flags);
 ExitCode RunCapture(CaptureFlags flags);
 
-ExitCode RunRecord(const RecordOptions& options);
+ExitCode RunRecord(RecordOptions options);
 // Returns only by throwing, since the process becomes that Python. Empty for the one on PATH.
 ExitCode RunDoctor(const std::string& python);
 

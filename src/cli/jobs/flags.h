@@ -43,21 +43,22 @@ inline void AddApiFlags(CLI::App& command, ApiOptions& api) {
                          ->needs(certificate));
 }
 
+inline void AddSinkFlags(CLI::App& command, TelemetryOptions& telemetry, std::string& prometheus) {
+  command.add_option("--jsonl", telemetry.jsonl, "Append telemetry to this file, or - to print it")
+      ->type_name("FILE");
+  command.add_option("--prometheus", prometheus, "Serve telemetry at /metrics")
+      ->type_name("[ADDRESS:]PORT");
+  command.add_option("--otlp", telemetry.otlp, "Send telemetry to this OTLP/HTTP collector")
+      ->type_name("URL");
+  AddDuration(command, "--interval", telemetry.interval, "Between telemetry samples. Default: 10s",
+              100 * kMillisecond);
+}
+
 inline void AddDaemonFlags(CLI::App& command, DaemonFlags& flags) {
   DaemonOptions& options = flags.options;
   command.add_option("COMMAND", options.command, "After --, the one job to serve")->type_name("");
   AddApiFlags(command, options.api);
-  command
-      .add_option("--jsonl", options.telemetry.jsonl,
-                  "Append telemetry to this file, or - to print it")
-      ->type_name("FILE");
-  command.add_option("--prometheus", flags.prometheus, "Serve telemetry at /metrics")
-      ->type_name("[ADDRESS:]PORT");
-  command
-      .add_option("--otlp", options.telemetry.otlp, "Send telemetry to this OTLP/HTTP collector")
-      ->type_name("URL");
-  AddDuration(command, "--interval", options.telemetry.interval,
-              "Between telemetry samples. Default: 10s", 100 * kMillisecond);
+  AddSinkFlags(command, options.telemetry, flags.prometheus);
   CLI::Option* dyno = command
                           .add_option("--dyno", flags.dyno,
                                       "Answer dynolog's client, without a token; it expects 1778")
@@ -153,6 +154,7 @@ inline void AddRecordFlags(CLI::App& command, RecordOptions& options) {
   add_steps("--wait", schedule.wait, "Steps before each window", 0)->needs(active);
   add_steps("--warm-up", schedule.warm_up, "Further steps before each window", 0)->needs(active);
   add_steps("--repeat", schedule.repeat, "How many windows. Default: no end", 0)->needs(active);
+  AddSinkFlags(command, options.metrics.telemetry, options.metrics.prometheus);
   AddApiFlags(command, options.api);
   command.footer(
       "For Python stacks, run the job under `stepscope daemon` and use `capture --stacks`.\n"

@@ -6,7 +6,10 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/jobs/commands.h"
+#include "findings/diagnosis.h"
 #include "read/find_files.h"
+#include "tables/catalogue.h"
+#include "workspace/load.h"
 
 namespace stepscope {
 namespace {
@@ -24,9 +27,21 @@ void WarnOfEarlierTraces(const std::string& folder) {
   }
 }
 
+std::optional<TopFinding> TopFindingOf(const std::vector<std::string>& paths) {
+  const TableSpec* table = &FindTable("findings");
+  const Query query;
+  const Loaded loaded = Load(paths, query, {&table, 1}, {.threads = 1});
+  const std::vector<Finding> findings = Diagnose(loaded.runs.front(), query);
+  if (findings.empty()) return std::nullopt;
+  const Finding& top = findings.front();
+  return TopFinding{std::string(top.kind->name), top.step.file->info().rank,
+                    top.lost ? std::optional(top.Share()) : std::nullopt};
+}
+
 }  // namespace
 
-ExitCode RunRecord(const RecordOptions& options) {
+ExitCode RunRecord(RecordOptions options) {
+  options.metrics.diagnose = TopFindingOf;
   WarnOfEarlierTraces(options.collector.folder);
   const Say say = [](const std::string& message) { Complain("record", message); };
   Front front;

@@ -76,6 +76,7 @@ Request MessageFor(const HttpPeer& server, const HttpRequest& request) {
   message.set(http::field::user_agent, "stepscope");
   message.set(http::field::content_type, "application/json");
   if (!server.token.empty()) message.set(http::field::authorization, "Bearer " + server.token);
+  for (const auto& [name, value] : server.headers) message.set(name, value);
   message.keep_alive(false);
   message.prepare_payload();
   return message;
@@ -89,6 +90,7 @@ HttpOutcome ReadReply(Stream& stream, beast::flat_buffer& unread, const Output& 
   beast::error_code error;
   http::read_header(stream, unread, parser, error);
   HttpOutcome outcome{.status = error ? 0 : static_cast<int>(parser.get().result_int())};
+  if (!error) outcome.retry_after = std::string(parser.get()[http::field::retry_after]);
   std::string piece(kPiece, '\0');
   while (!error && !parser.is_done() && outcome.refusal.size() < kLongestRefusal) {
     auto& body = parser.get().body();

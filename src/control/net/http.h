@@ -3,6 +3,8 @@
 #include <functional>
 #include <stop_token>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/output.h"
 #include "control/net/listener.h"
@@ -34,14 +36,16 @@ struct HttpPeer {
   TlsContext tls;
   std::string token;  // Or empty.
   ConnectionLimits limits;
+  std::vector<std::pair<std::string, std::string>> headers;
 };
 
 struct HttpOutcome {
   [[nodiscard]] bool is_accepted() const { return status / 100 == 2; }
 
   NetFault fault = NetFault::kNone;
-  int status = 0;       // 0 if none came.
-  std::string refusal;  // The start of the body, unless the request was accepted.
+  int status = 0;           // 0 if none came.
+  std::string refusal;      // The start of the body, unless the request was accepted.
+  std::string retry_after;  // That header.
 };
 
 // Passes the body of the reply to `output`, if the request is accepted.

@@ -14,6 +14,7 @@
 
 #include <bit>
 #include "base/statistics.h"
+#include "findings/engine/whole_life.h"
 #include "findings/registry.h"
 
 namespace stepscope {
@@ -111,6 +112,13 @@ SlowSteps::SlowSteps(const Inquiry& inquiry) {
       if (found.size() >= kFewest && found.size() > periodic.size())
         std::tie(period, periodic) = std::pair(apart, std::move(found));
     }
+  }
+  // The traces may hold one or two of many.
+  const std::optional<Rhythm>& rhythm = inquiry.Shared<RhythmInHistory>().rhythm;
+  if (periodic.empty() && rhythm) {
+    std::ranges::copy_if(others, std::back_inserter(periodic),
+                         [&](const JobStep* step) { return rhythm->Has(step->first().number); });
+    period = rhythm->period;
   }
   std::erase_if(others,
                 [&](const JobStep* step) { return std::ranges::binary_search(periodic, step); });

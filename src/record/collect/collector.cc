@@ -30,7 +30,8 @@ Collector::Collector(CollectorOptions options, const std::string& token_file, Sa
                 .uses_counter = clock_.uses_counter()},
                say_),
       peers_(options_.folder, token_file, say_),
-      saver_(options_.schedule, say_) {}
+      saver_(options_.schedule, say_),
+      chronicle_(options_.folder, chunks_, clock_, options_.slow_factor > 0, say_) {}
 
 std::string Collector::Setting() const {
   return fmt::format("{} {} {}", inbox_.name(), chunks_,
@@ -48,6 +49,7 @@ void Collector::Follow() {
   }
   processes_.remove_if(
       [&](const RecordedProcess& process) { return !process.is_alive() && IsHelper(process); });
+  for (Saver::Batch& batch : chronicle_.Follow(processes_)) saver_.Add(std::move(batch));
   FollowPeers();
   WatchForHang();
   std::erase_if(pending_, [&](const auto& entry) {
@@ -202,11 +204,13 @@ void Collector::SaveInto(const std::string& folder, const std::string& kind, con
           process.Take({dump.first_step}, kind == "hang" || process.SeemsStalled()));
   }
   if (batch.excerpts.empty()) say_("Nothing has been recorded yet.");
+  chronicle_.Note(batch, processes_);
   saver_.Add(std::move(batch));
 }
 
 void Collector::SaveAndForget(std::vector<const RecordedProcess*> processes) {
   if (processes.empty()) return;
+  for (const RecordedProcess* process : processes) chronicle_.Close(*process, IsHelper(*process));
   SaveWindows(processes);
   Saver::Batch batch{Saver::Purpose::kLast, options_.folder};
   Word overwritten = 0;
@@ -261,6 +265,7 @@ std::vector<std::string> Collector::Finish() {
         "No process recorded anything. The job must run PyTorch in a Python that heeds PYTHONPATH, "
         "or use Stepscope's marks.");
 
+  chronicle_.AwaitFiles();
   std::vector<std::string> files;
   for (const Saver::Saved& saved : saver_.Finish()) {
     if (saved.folder == (hang_folder_.empty() ? options_.folder : hang_folder_))
@@ -278,6 +283,19 @@ std::vector<JobProcess> Collector::LiveProcesses() {
     if (IsHelper(process)) living.back().role = "worker";
   }
   return living;
+}
+
+std::vector<Collector::Pulse> Collector::Pulses() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Pulse> pulses;
+  for (const RecordedProcess& process : processes_) {
+    if (IsHelper(process)) continue;
+    pulses.push_back({process.Describe(), std::max<Word>(process.steps(), process.header().steps),
+                      process.step_times().slow_steps(), process.step_times().Usual(),
+                      process.TimeInStep(), process.is_alive() && process.SeemsStalled(),
+                      process.is_alive() ? chronicle_.MemoryOf(process) : std::nullopt});
+  }
+  return pulses;
 }
 
 std::optional<Excerpt> Collector::Take(pid_t pid, Word steps) {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "record/collect/chronicle.h"
 #include "record/collect/peers.h"
 #include "record/collect/recorded_process.h"
 #include "record/collect/saver.h"
@@ -36,6 +37,17 @@ class Collector {
   std::vector<std::string> Finish();
 
   [[nodiscard]] std::vector<JobProcess> LiveProcesses();
+  struct Pulse {
+    JobProcess process;
+    Word steps = 0;
+    Word slow_steps = 0;
+    std::optional<Nanos> usual_step;
+    Nanos time_in_step = 0;
+    bool is_stalled = false;
+    std::optional<std::int64_t> memory;
+  };
+  // Of the ranks, until they are forgotten.
+  [[nodiscard]] std::vector<Pulse> Pulses();
   // The last `steps` whole steps and the present one, or all that there is for 0. Null if the
   // process is gone.
   [[nodiscard]] std::optional<Excerpt> Take(pid_t pid, Word steps);
@@ -86,6 +98,7 @@ class Collector {
   bool wants_copy_now_ = false;
   Peers peers_;
   Saver saver_;
+  Chronicle chronicle_;
 };
 
 }  // namespace stepscope

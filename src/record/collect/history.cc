@@ -12,14 +12,6 @@ namespace {
 
 constexpr std::uint32_t kIsEnd = ~std::uint32_t{0};
 
-// 0 for a kind that does not exist.
-std::size_t WordsIn(Word first) {
-  constexpr std::array<std::size_t, 11> kSizes = {0, 1, 1, 3, 4, 2, 3, 2, 6, 5, 3};
-  const std::size_t kind = first & 0xFF;
-  if (kind == static_cast<Word>(RecordKind::kText)) return 1 + ((first >> 8) + 7) / sizeof(Word);
-  return kind < kSizes.size() ? kSizes[kind] : 0;
-}
-
 class Decoder {
  public:
   explicit Decoder(const Snapshot& snapshot) : snapshot_(snapshot) {}

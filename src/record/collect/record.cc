@@ -101,6 +101,9 @@ Recorded RecordJob(const RecordOptions& options, Front& front, const Say& say) {
   } catch (const Error& error) {
     say(fmt::format("`stepscope capture` will not reach this job. {}", error.what()));
   }
+  std::optional<JobMetrics> metrics;
+  if (options.metrics.is_wanted())
+    metrics.emplace(options.metrics, options.collector.folder, collector, say);
 
   const Child job(options.command, JobEnvironment(options, collector, device_traces, say),
                   front.signals());
@@ -109,6 +112,7 @@ Recorded RecordJob(const RecordOptions& options, Front& front, const Say& say) {
   front.JobEnded(exit_code);
   tracer.AwaitCallers();
   api.reset();
+  metrics.reset();
   return {exit_code, collector.Finish(), device_traces.Latest()};
 }
 

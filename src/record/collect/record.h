@@ -3,6 +3,7 @@
 #include "control/api/server.h"
 #include "process/front.h"
 #include "record/collect/collector.h"
+#include "record/collect/job_metrics.h"
 
 namespace stepscope {
 
@@ -10,6 +11,7 @@ struct RecordOptions {
   std::vector<std::string> command;
   CollectorOptions collector;
   ApiOptions api;
+  JobMetricsOptions metrics;
   bool shapes = false;
   bool memory = false;
   bool no_gpu = false;

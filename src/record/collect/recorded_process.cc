@@ -79,6 +79,7 @@ void RecordedProcess::FollowActivity() {
     // A validation before the training must not use up the schedule.
     if (begins_own_steps) windows = {};
     steps_ = 0;
+    ++numbering_;
     step_times_ = {};
   }
 }

@@ -40,6 +40,11 @@ class RecordedProcess {
   // Its own, or else its model's passes.
   [[nodiscard]] Word steps() const { return steps_; }
   [[nodiscard]] bool is_surely_a_rank() const { return has_own_steps_ || segment_->world_size > 0; }
+  [[nodiscard]] bool has_own_steps() const { return has_own_steps_; }
+  [[nodiscard]] const PassFinder& passes() const { return activity_.passes(); }
+  // Rises whenever its steps are counted anew.
+  [[nodiscard]] Word numbering() const { return numbering_; }
+  [[nodiscard]] const StepTimes& step_times() const { return step_times_; }
   [[nodiscard]] double BufferUsed() const;  // From 0 to 1.
   [[nodiscard]] const SegmentHeader& header() const { return *segment_; }
   [[nodiscard]] bool IsBelow(const RecordedProcess& other) const;
@@ -80,6 +85,7 @@ class RecordedProcess {
   bool has_own_steps_ = false;
   Word overdue_work_ = 0;  // When a model last ran in a step that was well on its way to a hang.
   Word steps_ = 0;
+  Word numbering_ = 0;
   Word dumps_ = 0;
   Word last_alive_;
   Word ended_ = 0;

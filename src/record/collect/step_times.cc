@@ -18,8 +18,10 @@ bool StepTimes::Add(Nanos duration, double factor) {
   if (duration > kSecond && duration / 10 > Usual().value_or(duration)) ++pauses_;
   recent_.push_back(duration);
   if (recent_.size() > kRemembered) recent_.pop_front();
-  return duration - usual > kLeastExcess &&
-         static_cast<double>(duration) > factor * static_cast<double>(usual);
+  const bool is_slow = duration - usual > kLeastExcess &&
+                       static_cast<double>(duration) > factor * static_cast<double>(usual);
+  slow_steps_ += is_slow ? 1 : 0;
+  return is_slow;
 }
 
 std::optional<Nanos> StepTimes::Usual() const {

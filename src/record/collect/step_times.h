@@ -29,8 +29,10 @@ class StepTimes {
   [[nodiscard]] std::optional<Nanos> Usual() const;
   // Whether more than one step has had a pause of seconds.
   [[nodiscard]] bool has_idled() const { return pauses_ > 1; }
+  [[nodiscard]] Word slow_steps() const { return slow_steps_; }
 
  private:
+  Word slow_steps_ = 0;
   Word pauses_ = 0;
   std::deque<Nanos> recent_;
 };

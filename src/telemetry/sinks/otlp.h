@@ -13,7 +13,7 @@ namespace stepscope {
 // Posts samples to a collector from a thread of its own.
 class OtlpSender {
  public:
-  // Throws Error if the URL is malformed.
+  // Throws Error if the URL, or the standard variable with headers, is malformed.
   OtlpSender(const std::string& url, Say say);
   // Gives the last sample a moment to leave.
   ~OtlpSender();
@@ -29,8 +29,7 @@ class OtlpSender {
 
   static Target Parse(std::string_view url);
   void Run();
-  // Returns what went wrong, or nothing.
-  [[nodiscard]] std::string Post(std::string body) const;
+  [[nodiscard]] HttpOutcome Post(const std::string& body) const;
 
   const Target target_;
   const Say say_;
