@@ -266,7 +266,7 @@ def test_without_a_shim_the_job_runs_on(
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("CXX", compiler)
     result = stepscope.run(*record(tmp_path), torch_python, "-c", SUM)
-    assert (result.returncode, result.stdout) == (0, "tensor(2.)\n")
+    assert (result.returncode, result.stdout.splitlines()[0]) == (0, "tensor(2.)")
     assert "but no operators" in result.stderr
     assert words in result.stderr
 

@@ -30,11 +30,11 @@ def test_workers_and_the_place_of_an_exception(torch_python, stepscope, tmp_path
         threads = {e["tid"] for e in events if e["name"].endswith(f": decode_{method}")}
         assert [names[thread] for thread in threads] == ["loader worker 0"]
     assert all(e["tid"] == e["pid"] for e in events if e["name"].endswith(": _get_iterator"))
-    last = [e for e in events if "line" in e["args"] and e["tid"] == e["pid"]]
+    last = [e for e in events if "line" in e.get("args", {}) and e["tid"] == e["pid"]]
     assert [e["name"].split(": ")[1] for e in last] == ["<module>", "main", "validate"]
     source = (JOBS / "loaded.py").read_text().splitlines()
     assert "raise ValueError" in source[last[-1]["args"]["line"] - 1]
-    assert 3 in [e["args"].get("intra_op_threads") for e in events]
+    assert 3 in [e.get("args", {}).get("intra_op_threads") for e in events]
     assert any(e["name"] == "Python GC" for e in events)
     assert len(whole_steps(events)) == 24
 

@@ -86,6 +86,8 @@ def run_workloads(report: Report, program: str, folder: Path) -> None:
     if not has_ended or len(traces) != 1:
         found = f"it left {len(traces)} traces, not one" if has_ended else "the workload failed"
         return report.add(Check(FAIL, "Recording", found, tail(output)))
+    if "but no operators" in output:
+        return report.add(Check(FAIL, "Recording", "it has no operators", tail(output)))
     report.add(Check(OK, "Recording", "the workload ran under `record`"))
     if torch["hip"] or torch["device"] not in ("cpu", "cuda"):
         report.add(check_device_trace(recorded))

@@ -44,6 +44,8 @@ def observe_operators(torch: ModuleType) -> ctypes.CDLL:
 
 
 def observe(torch: ModuleType, ring: ctypes.CDLL) -> None:
+    if "torch.optim.optimizer" not in sys.modules:
+        raise RuntimeError(f"{torch!r} has no optimizers.")
     quick_ring = ctypes.PyDLL(ring._name)  # Keeps the GIL, which another thread might not return.
     observer = steps = None
     try:
