@@ -31,7 +31,7 @@ def is_gapless(rows):
 
 
 def findings(stepscope, folder):
-    return {row["kind"]: row for row in stepscope.report("findings", folder)}
+    return {row["kind"]: row for row in stepscope.report("findings", *folder.glob("*.gz"))}
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,9 @@ def test_findings_reach_beyond_the_traces(stepscope, decayed):
     assert "is in data loading" in found["drift"]["message"]
     assert "Every 50th step" in found["periodic_work"]["message"]
     assert "The process's memory grows" in found["memory_growth"]["message"]
-    assert "periodic_work" not in [row["part"] for row in stepscope.report("budget", decayed)]
+    assert "periodic_work" not in [
+        row["part"] for row in stepscope.report("budget", *decayed.glob("*.gz"))
+    ]
 
 
 def number(value):

@@ -37,7 +37,15 @@ def findings_of(torch_python, stepscope, private_host, monkeypatch, tmp_path_fac
         folder = tmp_path_factory.mktemp(fault)
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        job = torch_python, ROOT / "bench" / "faulty_job.py", fault, "--steps", steps, "--port", port
+        job = (
+            torch_python,
+            ROOT / "bench" / "faulty_job.py",
+            fault,
+            "--steps",
+            steps,
+            "--port",
+            port,
+        )
         command = BINARY, "record", "--output", folder, "--port", 0, "--", *job
         subprocess.run(list(map(str, command)), check=True, timeout=600)
         findings = stepscope.report("findings", *folder.glob("*.json.gz"))
