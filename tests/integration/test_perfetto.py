@@ -1,5 +1,8 @@
 """Holds `export --to perfetto` against Perfetto's own definitions and its own program."""
 
+import gzip
+import json
+import sys
 from collections import Counter
 from dataclasses import replace
 from importlib.resources import files
@@ -7,7 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from conftest import DATA
+from conftest import DATA, ROOT
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
 from bench.simulator import draw_job, run_job
@@ -101,3 +104,17 @@ def test_the_trace_processor_sees_every_event_on_the_aligned_clock(
     assert [(start - shift, *rest) for start, *rest in found] == wanted
     arrows = "SELECT count(*) FROM flow JOIN slice ON slice.id = slice_in WHERE category = 'kernel'"
     assert query(arrows) == [[str(len(kernels))]]
+
+
+def test_a_recording_loses_no_span(stepscope, tmp_path, perfetto, private_host):
+    job = sys.executable, ROOT / "tests" / "record" / "stacked_job.py", "exit"
+    stepscope.run("record", "--output", tmp_path, "--port", 0, "--", *job)
+    [file] = tmp_path.glob("*.gz")
+    events = json.loads(gzip.decompress(file.read_bytes()))["traceEvents"]
+    perfetto.set_input_files("input.trace_file", file)
+    perfetto.wait_for_function("() => window.app?.trace?.engine", timeout=120_000)
+    errors = "SELECT name FROM stats WHERE value > 0 AND severity != 'info'"
+    assert perfetto.evaluate(QUERY, errors) == []
+    frames = sum(event.get("cat") == "python_function" for event in events)
+    count = "SELECT count(*) FROM slice WHERE category = 'python_function'"
+    assert perfetto.evaluate(QUERY, count) == [[str(frames)]] != [["0"]]
