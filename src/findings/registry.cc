@@ -22,6 +22,10 @@ namespace stepscope {
   KIND(exposed_comm)          \
   KIND(data_loading)          \
   KIND(recompilation)         \
+  KIND(python_overhead)       \
+  KIND(garbage_collection)    \
+  KIND(gil_contention)        \
+  KIND(cpu_contention)        \
   KIND(blocking_sync)         \
   KIND(pageable_copy)         \
   KIND(launch_bound)          \

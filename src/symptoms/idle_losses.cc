@@ -1,9 +1,13 @@
 #include "symptoms/idle_losses.h"
 
+#include "base/units.h"
 #include "facts/device/idle.h"
 #include "facts/device/queues.h"
 #include "facts/host/startup.h"
 #include "facts/host/threads.h"
+#include "symptoms/host/core_waits.h"
+#include "symptoms/host/interruptions.h"
+#include "symptoms/host/python_time.h"
 
 namespace stepscope {
 namespace {
@@ -31,6 +35,8 @@ class LossSorter {
   LossSorter(const Facts& facts, IdleLosses& losses)
       : trace_(facts.trace),
         places_(facts.Shared<Places>()),
+        host_losses_{&facts.Shared<PythonTime>().loss, &facts.Shared<Collections>().loss,
+                     &facts.Shared<GilWaits>().loss, &facts.Shared<CoreWaits>().loss},
         losses_(losses),
         catching_up_(facts),
         has_steps_(facts.steps[0].source != StepSource::kWholeTrace) {
@@ -45,11 +51,14 @@ class LossSorter {
     LostTime* lost = ClaimantOf(idle);
     if (lost == nullptr) return;
 
+    const bool is_late = lost == &losses_.long_gaps || lost == &losses_.short_gaps;
+    const auto add = [&](const Place& place, Interval span) {
+      lost->Add(span, place, is_late ? ShareUnclaimed(span) : 1);
+    };
     if (lost == &losses_.allocation || lost == &losses_.long_gaps) {
-      places_.Split(idle.thread, idle.span,
-                    [&](const Place& place, Interval span) { lost->Add(span, place); });
+      places_.Split(idle.thread, idle.span, add);
     } else {
-      lost->Add(idle.span, place_);
+      add(place_, idle.span);
     }
   }
 
@@ -61,6 +70,13 @@ class LossSorter {
   }
 
  private:
+  // A host that is late for a known reason is not launching too slowly.
+  [[nodiscard]] double ShareUnclaimed(Interval span) const {
+    Nanos claimed = 0;
+    for (const HostLoss* loss : host_losses_) claimed += loss->Within(span);
+    return 1 - std::min(1.0, Share(claimed, span.Length()));
+  }
+
   // Whether an earlier launch would have gained nothing, since the work then had to wait.
   [[nodiscard]] bool IsHeldByComm(const Idle& idle) const {
     return idle.next == kNoEvent ||
@@ -95,6 +111,7 @@ class LossSorter {
 
   const Trace& trace_;
   const Places& places_;
+  std::array<const HostLoss*, 4> host_losses_;
   IdleLosses& losses_;
   LostTime catching_up_;
   bool has_steps_;

@@ -24,6 +24,7 @@
   TABLE(ModulesTable)           \
   TABLE(StacksTable)            \
   TABLE(LastStacksTable)        \
+  TABLE(ThreadsTable)           \
   TABLE(GpuTable)               \
   TABLE(IdleTable)              \
   TABLE(SyncsTable)             \

@@ -17,6 +17,7 @@
 #include "base/units.h"
 #include "findings/engine/difference.h"
 #include "symptoms/core_sharing.h"
+#include "findings/engine/host_phrases.h"
 
 namespace stepscope {
 namespace {
@@ -63,6 +64,15 @@ Nanos SavingWithout(const Inquiry& inquiry, const std::vector<bool>& suspects) {
   const Nanos of_all = inquiry.Saving(delays);
   const Nanos own = inquiry.Saving(delays, first - suspects.begin());
   return own > of_all && of_all * 3 >= own * 2 ? own : of_all;
+}
+
+// Ranks that collect garbage in turn are garbage_collection's.
+bool AreLateForCollections(const Lateness& lateness) {
+  const FindingKind& kind = KindNamed("garbage_collection");
+  Mean more;
+  for (std::size_t index = 0; index < lateness.late.size(); ++index)
+    more.Add(LostTo(lateness.late[index], kind) - LostTo(lateness.on_time[index], kind));
+  return more.Rounded() * 2 >= lateness.excess;
 }
 
 }  // namespace
@@ -208,6 +218,11 @@ void Lateness::Judge(bool is_rotating) {
   std::set<std::size_t> latest;
   for (const StepRef ref : late) latest.insert(ref.file->worker);
   ranks = is_rotating ? latest.size() : std::ranges::count(is_late_, true);
+
+  if (latest.size() > 1 && is_rotating && AreLateForCollections(*this)) {
+    cause = Cause::kCollecting;
+    return;
+  }
 
   const std::size_t steps = inquiry_.job_steps.size();
   if (steps >= kFewSteps && late.size() < 2) return;

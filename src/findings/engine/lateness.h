@@ -11,9 +11,9 @@
 namespace stepscope {
 
 // Whether ranks that should have the same work hold each other up, and in which way. At most one of
-// three kinds reports it. Needs the digests' InputSizes, StepProfiles and CoreSharing.
+// four kinds reports it. Needs the digests' InputSizes, StepProfiles and CoreSharing.
 struct Lateness {
-  enum class Cause : std::uint8_t { kNone, kStraggler, kRotating, kImbalance };
+  enum class Cause : std::uint8_t { kNone, kStraggler, kRotating, kImbalance, kCollecting };
 
   static constexpr double kLeastShare = 0.05;
   // With few steps, or a rank that is late in only some, chance explains more.

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "symptoms/host/host_loss.h"
+
+namespace stepscope {
+
+// The time in which the threads that run the steps were ready, and had no core.
+struct CoreWaits {
+  enum class Cause : std::uint8_t { kOwnThreads, kQuota, kOthers };
+
+  explicit CoreWaits(const Facts& facts);
+
+  // The share of a span in which they could run. Other causes are to blame only for that.
+  [[nodiscard]] double ShareLeft(Interval span) const;
+
+  HostLoss loss;
+  Cause cause = Cause::kOthers;
+  // The rest cover the steady steps.
+  std::optional<double> cores;
+  double runnable_threads = 0;  // Of the whole job on this host, on average.
+  std::optional<std::int64_t> intra_op_threads;
+  std::int64_t loader_workers = 0;
+  Nanos queued = 0;
+  Nanos throttled = 0;
+};
+
+}  // namespace stepscope

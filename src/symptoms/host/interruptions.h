@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "symptoms/host/host_loss.h"
+
+namespace stepscope {
+
+// When Python's garbage collector kept the threads that run the steps from going on.
+struct Collections {
+  explicit Collections(const Facts& facts);
+
+  std::vector<EventId> events;  // On any thread of the process.
+  IntervalSet time;
+  HostLoss loss;  // Less the waits for a core.
+};
+
+// When they waited for the GIL, unless its holder was collecting.
+struct GilWaits {
+  explicit GilWaits(const Facts& facts);
+
+  std::vector<EventId> events;
+  bool is_inferred = false;  // From pauses of one switch interval. Then there are no events.
+  IntervalSet time;
+  HostLoss loss;
+};
+
+// The stretches of at least `least` in which they are in no call, and not blocked.
+[[nodiscard]] IntervalSet PausesBetweenCalls(const Facts& facts, Nanos least);
+
+}  // namespace stepscope

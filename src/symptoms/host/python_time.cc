@@ -1,0 +1,270 @@
+#include "symptoms/host/python_time.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "base/units.h"
+#include "facts/host/threads.h"
+#include "read/dialect/python_frames.h"
+#include "symptoms/host/core_waits.h"
+#include "symptoms/host/interruptions.h"
+
+namespace stepscope {
+namespace {
+
+// Shorter pauses are the cost of calling operators, which tracing every Python call multiplies.
+constexpr Nanos kShortestSampledPause = 200 * kMicrosecond;
+constexpr Nanos kShortestTracedPause = kMillisecond;
+constexpr Nanos kTracerTimePerCall = 500;
+// No answer lies further up a real stack, and a damaged one may be very deep.
+constexpr int kLongestClimb = 256;
+
+using Code = PythonTime::Code;
+
+struct OwnFrame {
+  EventId frame = kNoEvent;
+  EventId callee = kNoEvent;
+};
+
+OwnFrame OwnFrameAround(const Trace& trace, EventId frame) {
+  EventId callee = kNoEvent;
+  for (int level = 0; frame != kNoEvent && level < kLongestClimb; ++level) {
+    if (trace.FormOf(frame).Has(Trait::kUserCode)) return {frame, callee};
+    callee = std::exchange(frame, trace.parent[frame]);
+  }
+  return {};
+}
+
+// Finds whose each pause is.
+class PauseSorter {
+ public:
+  struct Piece {
+    Interval span;
+    Code code;
+    double share = 1;
+  };
+
+  explicit PauseSorter(const Facts& facts)
+      : facts_(facts),
+        trace_(facts.trace),
+        thread_(trace_.tracks[facts.steps[0].thread]),
+        gil_(facts.Shared<GilWaits>().time) {}
+
+  // Without stacks, only an annotation or an idle GPU makes a pause worth a finding.
+  void AddUnknown(Interval pause) {
+    const Nanos middle = pause.start + pause.Length() / 2;
+    EventId call = trace_.InnermostAt(thread_.calls, middle);
+    // One around the whole step says nothing.
+    const int step = facts_.StepAt(middle);
+    if (call != kNoEvent && (trace_.RoleOf(call) != Role::kNone || step == kNoStep ||
+                             trace_.duration[call] * 10 >= facts_.steps[step].host.Length() * 9))
+      call = kNoEvent;
+    if (call != kNoEvent ? !trace_.FormOf(call).Has(Trait::kBackward) : !trace_.work.empty())
+      pieces.push_back({pause, {.function = trace_.NameIfAny(call).value_or("")}});
+  }
+
+  void AddTraced(Interval pause) {
+    const auto calls = std::ssize(trace_.StartingIn(thread_.frames, pause));
+    const Nanos added = std::min(pause.Length(), calls * kTracerTimePerCall);
+    if (IsSteady(pause.start)) tracer_time += added;
+    ForEachLeaf(pause, [&](EventId leaf, Interval span) {
+      if (const auto code = CodeOf(leaf))
+        pieces.push_back({span, *code, 1 - Share(added, pause.Length())});
+    });
+  }
+
+  // A pause's edges are exact and a frame's are not, so the samples in a pause share it out. Most
+  // pauses that are shorter than the interval have none, so all of those share theirs.
+  void AddSampled(const IntervalSet& pauses, Nanos interval) {
+    const std::vector<Sample> all = Samples(interval);
+    std::vector<Interval> brief;
+    std::map<Code, double> in_brief;
+    double brief_samples = 0;
+    for (const Interval pause : pauses.intervals()) {
+      const auto first = std::ranges::lower_bound(all, pause.start, {}, &Sample::instant);
+      const auto last = std::ranges::lower_bound(all, pause.end, {}, &Sample::instant);
+      const bool is_brief = pause.Length() < interval;
+      if (is_brief) brief.push_back(pause);
+      for (auto sample = first; sample != last; ++sample) {
+        const bool waits = !gil_.Touching({sample->instant, sample->instant + 1}).empty();
+        const std::optional<Code> code = waits ? std::nullopt : CodeOf(sample->leaf);
+        const int counts = IsSteady(sample->instant) ? 1 : 0;
+        brief_samples += is_brief ? counts : 0;
+        if (!code) continue;
+        samples += counts;
+        if (is_brief) {
+          in_brief[*code] += counts;
+          continue;
+        }
+        pieces.push_back(
+            {{sample == first ? pause.start : std::midpoint(sample[-1].instant, sample->instant),
+              sample + 1 == last ? pause.end : std::midpoint(sample->instant, sample[1].instant)},
+             *code});
+      }
+    }
+    if (brief_samples > 0) ShareOut(brief, in_brief, brief_samples);
+    std::ranges::sort(pieces, {}, [](const Piece& piece) { return piece.span.start; });
+  }
+
+  std::vector<Piece> pieces;  // In time order.
+  std::int64_t samples = 0;
+  Nanos tracer_time = 0;
+
+ private:
+  struct Sample {
+    Nanos instant;
+    EventId leaf;
+  };
+
+  [[nodiscard]] bool IsSteady(Nanos instant) const {
+    return facts_.IsSteady(facts_.StepAt(instant));
+  }
+
+  void ShareOut(const std::vector<Interval>& pauses, const std::map<Code, double>& counts,
+                double total) {
+    for (const Interval pause : pauses) {
+      Nanos start = pause.start;
+      for (const auto& [code, count] : counts) {
+        const auto time = static_cast<Nanos>(static_cast<double>(pause.Length()) * count / total);
+        if (time > 0) pieces.push_back({{start, start + time}, code});
+        start += time;
+      }
+    }
+  }
+
+  // Cuts `window` wherever the innermost frame changes.
+  template <typename Visit>
+  void ForEachLeaf(Interval window, Visit visit) const {
+    EventId leaf = trace_.InnermostAt(thread_.frames, window.start);
+    Nanos now = window.start;
+    const auto advance = [&](Nanos until) {
+      while (leaf != kNoEvent && now < until) {
+        const Nanos end = std::clamp(trace_.End(leaf), now, until);
+        if (end > now) visit(leaf, Interval{now, end});
+        now = end;
+        if (trace_.End(leaf) <= now) leaf = trace_.parent[leaf];
+      }
+      now = until;
+    };
+    for (const EventId frame : trace_.StartingIn(thread_.frames, {window.start + 1, window.end})) {
+      advance(trace_.start[frame]);
+      leaf = frame;
+    }
+    advance(window.end);
+  }
+
+  // Frames keep no instants, but their edges lie midway between samples.
+  [[nodiscard]] std::vector<Sample> Samples(Nanos interval) const {
+    constexpr Nanos kMostInOneFrame = 1000;
+    std::vector<Sample> all;
+    ForEachLeaf(trace_.info.span, [&](EventId leaf, Interval span) {
+      const Nanos count =
+          std::clamp<Nanos>((span.Length() + interval / 2) / interval, 1, kMostInOneFrame);
+      const Nanos each = span.Length() / count;
+      for (Nanos index = 0; index < count; ++index)
+        all.push_back({span.start + each * index + each / 2, leaf});
+    });
+    return all;
+  }
+
+  [[nodiscard]] std::optional<Code> CodeOf(EventId leaf) const {
+    const OwnFrame own = OwnFrameAround(trace_, leaf);
+    if (own.frame == kNoEvent) return std::nullopt;
+    const std::string_view callee = trace_.NameIfAny(own.callee).value_or("");
+    if (RunsTheFramework(callee)) return std::nullopt;
+    const EventId caller = OwnFrameAround(trace_, trace_.parent[own.frame]).frame;
+    return Code{trace_.Name(own.frame), trace_.NameIfAny(caller).value_or(""), callee};
+  }
+
+  const Facts& facts_;
+  const Trace& trace_;
+  const Track& thread_;
+  const IntervalSet& gil_;
+};
+
+// What only a few steps do is periodic_work's or slow_step's.
+std::set<std::string_view> RareFunctions(const Facts& facts,
+                                         const std::vector<PauseSorter::Piece>& pieces) {
+  constexpr std::size_t kRareOneIn = 4;
+  struct Use {
+    std::set<int> steps;
+    Nanos time = 0;
+  };
+  std::map<std::string_view, Use> uses;
+  for (const PauseSorter::Piece& piece : pieces) {
+    const int step = facts.StepAt(piece.span.start);
+    if (!facts.IsSteady(step)) continue;
+    uses[piece.code.function].steps.insert(step);
+    uses[piece.code.function].time += piece.span.Length();
+  }
+  std::size_t steady = 0;
+  for (int step = 0; step < std::ssize(facts.steps); ++step) steady += facts.IsSteady(step) ? 1 : 0;
+  // A brief one may be in every step, and be sampled in few.
+  const Nanos sure = 2 * facts.trace.info.sampling_interval.value_or(0);
+  std::set<std::string_view> rare;
+  for (const auto& [function, use] : uses) {
+    if (use.steps.size() * kRareOneIn <= steady && use.time >= sure * std::ssize(use.steps))
+      rare.insert(function);
+  }
+  return rare;
+}
+
+void SortPauses(const Facts& facts, PauseSorter& sorter) {
+  const Trace& trace = facts.trace;
+  const Track& thread = trace.tracks[facts.steps[0].thread];
+  const bool is_sampled = !thread.frames.empty() && trace.info.sampling_interval &&
+                          trace.FormOf(thread.frames[0]).Has(Trait::kSampled);
+  const IntervalSet pauses =
+      PausesBetweenCalls(facts, is_sampled ? kShortestSampledPause : kShortestTracedPause);
+  if (is_sampled) return sorter.AddSampled(pauses, trace.info.sampling_interval.value_or(1));
+  const IntervalSet own = pauses.Minus(facts.Shared<GilWaits>().time);
+  for (const Interval pause : own.intervals()) {
+    if (thread.frames.empty()) {
+      sorter.AddUnknown(pause);
+    } else {
+      sorter.AddTraced(pause);
+    }
+  }
+}
+
+}  // namespace
+
+PythonTime::PythonTime(const Facts& facts) {
+  // Without operators all is a pause, and without steps a pause may be set-up.
+  if (facts.trace.info.Count(Kind::kOperator) == 0 ||
+      facts.steps[0].source == StepSource::kWholeTrace)
+    return;
+  PauseSorter sorter(facts);
+  SortPauses(facts, sorter);
+  samples = sorter.samples;
+  tracer_time = sorter.tracer_time;
+
+  const std::set<std::string_view> rare = RareFunctions(facts, sorter.pieces);
+  const IntervalSet& collecting = facts.Shared<Collections>().time;
+  const auto& cores = facts.Shared<CoreWaits>();
+  const IntervalSet& steady = facts.Shared<HostTime>().steady;
+  for (const PauseSorter::Piece& piece : sorter.pieces) {
+    if (rare.contains(piece.code.function)) continue;
+    const double share = piece.share * cores.ShareLeft(piece.span) *
+                         (1 - Share(collecting.LengthWithin(piece.span), piece.span.Length()));
+    loss.Add(piece.span, share);
+    if (const Nanos time = steady.LengthWithin(piece.span))
+      by_code[piece.code] += std::llround(share * static_cast<double>(time));
+  }
+  // Half, since a rank that waits for a later one would be the next limit.
+  if (Share(loss.InSteadySteps(facts), steady.Length()) < kLeastShare / 2 ||
+      (samples > 0 && samples < kFewestSamples))
+    loss = {};
+}
+
+std::string_view OwnFunctionAt(const Facts& facts, TrackId thread, Nanos instant) {
+  const Trace& trace = facts.trace;
+  const EventId leaf = trace.InnermostAt(trace.tracks[thread].frames, instant);
+  return trace.NameIfAny(OwnFrameAround(trace, leaf).frame).value_or("");
+}
+
+}  // namespace stepscope
