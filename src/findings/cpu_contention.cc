@@ -17,9 +17,9 @@ namespace stepscope::findings::cpu_contention {
 namespace {
 
 constexpr std::string_view kName = "cpu_contention";
-constexpr double kLeastShare = 0.10;
-// What others take is no fault of the job's, and must not hide one that is.
-constexpr double kLeastShareOfOthers = 0.25;
+constexpr double kLeastShare = CoreWaits::kLeastShare;
+constexpr double kLeastShareOfOthers = CoreWaits::kLeastShareOfOthers;
+// So that other processes do not hide a fault of the job's own.
 constexpr Nanos kOthersCountOneIn = 10;
 
 constexpr Measure kQueued{"queued_ns", Unit::kDuration, Combine::kPerStep};

@@ -20,7 +20,7 @@ namespace stepscope::findings::garbage_collection {
 namespace {
 
 constexpr std::string_view kName = "garbage_collection";
-constexpr double kLeastShare = 0.03;
+constexpr double kLeastShare = Collections::kLeastShare;
 constexpr std::int64_t kOldestGeneration = 2;
 
 constexpr Measure kCollecting{"collecting_ns", Unit::kDuration, Combine::kPerStep};
@@ -63,7 +63,8 @@ std::optional<Symptom> Observe(const Facts& facts) {
 std::optional<Finding> Judge(const Inquiry& inquiry) {
   const FindingKind& kind = KindNamed(kName);
   const Lateness::Cause cause = inquiry.Shared<Lateness>().cause;
-  if ((cause != Lateness::Cause::kNone && cause != Lateness::Cause::kCollecting) || inquiry.run.workers == 1)
+  if ((cause != Lateness::Cause::kNone && cause != Lateness::Cause::kCollecting) ||
+      inquiry.run.workers == 1)
     return MergeSymptoms(kind, inquiry);
 
   std::optional<StepRef> worst;

@@ -11,6 +11,7 @@
 #include "facts/host/threads.h"
 #include "findings/engine/host_phrases.h"
 #include "findings/engine/phrases.h"
+#include "read/dialect/python_frames.h"
 #include "symptoms/host/interruptions.h"
 #include "symptoms/host/python_time.h"
 #include "trace/args.h"
@@ -19,7 +20,7 @@
 namespace stepscope::findings::gil_contention {
 namespace {
 
-constexpr double kLeastShare = 0.10;
+constexpr double kLeastShare = GilWaits::kLeastShare;
 
 constexpr Measure kWaiting{"gil_wait_ns", Unit::kDuration, Combine::kPerStep};
 // Its subject is a thread, and its detail the function that the thread is in most.
@@ -91,7 +92,7 @@ std::optional<Symptom> Observe(const Facts& facts) {
     const auto busiest =
         std::ranges::max_element(functions, {}, [](const auto& entry) { return entry.second; });
     const Track& track = trace.tracks[thread];
-    evidence.Add(kHeldBy, total, trace.strings[track.label != 0 ? track.label : track.thread],
+    evidence.Add(kHeldBy, total, BareThreadName(trace.strings[track.label != 0 ? track.label : track.thread]),
                  busiest->first);
   }
   if (interval > 0) evidence.Add(kSamplesBehind, lost / interval);

@@ -26,6 +26,7 @@ constexpr Measure kKernels{"kernels", Unit::kNumber, Combine::kPerStep};
 constexpr Measure kGraphKernels{"kernels_in_graphs", Unit::kNumber, Combine::kPerStep};
 constexpr Measure kMedianKernel{"median_kernel_ns"};
 constexpr Measure kHasStacks{"has_stacks", Unit::kFlag};
+constexpr Measure kIsSampled{"stacks_are_sampled", Unit::kFlag};
 
 bool IsMostlyPauses(const Evidence& evidence) {
   return evidence.Real(kLongGaps) > evidence.Real(kShortGaps);
@@ -60,6 +61,7 @@ std::optional<Symptom> Observe(const Facts& facts) {
   evidence.Add(kGraphKernels, in_graphs);
   if (!durations.empty()) evidence.Add(kMedianKernel, Median(std::move(durations)));
   evidence.Add(kHasStacks, trace.info.Count(Kind::kPythonCall) > 0);
+  if (trace.info.sampling_interval) evidence.Add(kIsSampled, true);
   if (!IsMostlyPauses(evidence) && evidence.Integer(kKernels) < kFewestKernels) return std::nullopt;
   Change cure(facts);
   IntervalSet always;
@@ -99,14 +101,16 @@ Wording Word(const Finding& finding) {
   const Evidence& evidence = finding.evidence;
   const bool has_stacks = evidence.Integer(kHasStacks) != 0;
   const std::string overhead =
-      has_stacks ? " Recording Python stacks slows the host, so confirm this without them." : "";
+      has_stacks && !evidence.Has(kIsSampled)
+          ? " Recording Python stacks slows the host, so confirm this without them."
+          : "";
   if (IsMostlyPauses(evidence)) {
     return {fmt::format("The GPU waits for the host for {}. Most of that is long pauses, in {}.",
                         Cost(finding), NamePlaces(evidence, kPauses)),
             "Shorten that host work, or move it to another thread or process." +
                 (has_stacks ? overhead
-                            : " Trace with with_stack=True or `capture --stacks` to see the Python "
-                              "function.")};
+                            : " To see the Python function, use `stepscope record`, `capture "
+                              "--stacks` or with_stack=True.")};
   }
   const bool uses_graphs = evidence.Real(kGraphKernels) * 2 > evidence.Real(kKernels);
   return {

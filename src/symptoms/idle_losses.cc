@@ -21,6 +21,28 @@ std::int64_t BusiestDevice(const Trace& trace) {
       ->first;
 }
 
+// The idle time that a cause of the host's lateness would take from launch_bound.
+struct HostClaim {
+  const HostLoss* loss;
+  double least_share;
+  LostTime short_gaps;
+  LostTime long_gaps;
+};
+
+std::vector<HostClaim> HostClaimsOf(const Facts& facts) {
+  std::vector<HostClaim> claims;
+  const auto add = [&](const HostLoss& loss, double least_share) {
+    if (!loss.empty()) claims.push_back({&loss, least_share, LostTime(facts), LostTime(facts)});
+  };
+  add(facts.Shared<Collections>().loss, Collections::kLeastShare);
+  add(facts.Shared<GilWaits>().loss, GilWaits::kLeastShare);
+  add(facts.Shared<PythonTime>().loss, PythonTime::kLeastShare);
+  const auto& cores = facts.Shared<CoreWaits>();
+  add(cores.loss, cores.cause == CoreWaits::Cause::kOthers ? CoreWaits::kLeastShareOfOthers
+                                                           : CoreWaits::kLeastShare);
+  return claims;
+}
+
 // Decides which finding each idle stretch belongs to, that is, which cure would win it back.
 //
 //   host    0 [item: sync ..] 40 [launch] 45 [launch] 60 [launch] 75
@@ -35,8 +57,7 @@ class LossSorter {
   LossSorter(const Facts& facts, IdleLosses& losses)
       : trace_(facts.trace),
         places_(facts.Shared<Places>()),
-        host_losses_{&facts.Shared<PythonTime>().loss, &facts.Shared<Collections>().loss,
-                     &facts.Shared<GilWaits>().loss, &facts.Shared<CoreWaits>().loss},
+        claims_(HostClaimsOf(facts)),
         losses_(losses),
         catching_up_(facts),
         has_steps_(facts.steps[0].source != StepSource::kWholeTrace) {
@@ -51,10 +72,7 @@ class LossSorter {
     LostTime* lost = ClaimantOf(idle);
     if (lost == nullptr) return;
 
-    const bool is_late = lost == &losses_.long_gaps || lost == &losses_.short_gaps;
-    const auto add = [&](const Place& place, Interval span) {
-      lost->Add(span, place, is_late ? ShareUnclaimed(span) : 1);
-    };
+    const auto add = [&](const Place& place, Interval span) { AddUnclaimed(*lost, span, place); };
     if (lost == &losses_.allocation || lost == &losses_.long_gaps) {
       places_.Split(idle.thread, idle.span, add);
     } else {
@@ -65,16 +83,28 @@ class LossSorter {
   // Later gaps need both a sync and a slow host. If the host would fall behind even without syncs,
   // it is the one to fix.
   void Finish() {
+    for (const HostClaim& claim : claims_) {
+      if (claim.short_gaps.ShareOfSteps() + claim.long_gaps.ShareOfSteps() >= claim.least_share)
+        continue;
+      losses_.short_gaps.Add(claim.short_gaps);
+      losses_.long_gaps.Add(claim.long_gaps);
+    }
     (losses_.short_gaps.total() * 4 > catching_up_.total() ? losses_.short_gaps : losses_.sync)
         .Add(catching_up_);
   }
 
  private:
   // A host that is late for a known reason is not launching too slowly.
-  [[nodiscard]] double ShareUnclaimed(Interval span) const {
-    Nanos claimed = 0;
-    for (const HostLoss* loss : host_losses_) claimed += loss->Within(span);
-    return 1 - std::min(1.0, Share(claimed, span.Length()));
+  void AddUnclaimed(LostTime& lost, Interval span, const Place& place) {
+    const bool is_long = &lost == &losses_.long_gaps;
+    double left = 1;
+    for (HostClaim& claim : claims_) {
+      if (!is_long && &lost != &losses_.short_gaps) break;
+      const double share = std::min(left, Share(claim.loss->Within(span), span.Length()));
+      if (share > 0) (is_long ? claim.long_gaps : claim.short_gaps).Add(span, place, share);
+      left -= share;
+    }
+    if (left > 0) lost.Add(span, place, left);
   }
 
   // Whether an earlier launch would have gained nothing, since the work then had to wait.
@@ -111,7 +141,7 @@ class LossSorter {
 
   const Trace& trace_;
   const Places& places_;
-  std::array<const HostLoss*, 4> host_losses_;
+  std::vector<HostClaim> claims_;
   IdleLosses& losses_;
   LostTime catching_up_;
   bool has_steps_;

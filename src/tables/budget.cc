@@ -134,10 +134,10 @@ std::string NextStep(const Run& run, StepRef example, const MeanStep& mean, Nano
     return fmt::format(
         "{} The {} table shows where, though recording stacks itself slows the host.", known,
         has_device ? "idle" : "stacks");
-  return known +
-         (has_device
-              ? " The idle table says why. For the Python functions, record with with_stack=True."
-              : " To see the Python functions, record with with_stack=True.");
+  return known + (has_device
+                      ? " The idle table says why. For the Python functions, use `stepscope "
+                        "record` or with_stack=True."
+                      : " To see the Python functions, use `stepscope record` or with_stack=True.");
 }
 
 bool IsAbout(const Finding& finding, Phase phase) {

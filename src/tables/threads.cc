@@ -3,6 +3,7 @@
 
 #include "base/interval_set.h"
 #include "facts/host/thread_times.h"
+#include "read/dialect/python_frames.h"
 #include "tables/engine/table_spec.h"
 
 namespace stepscope {
@@ -44,7 +45,7 @@ void GatherThreads(const Facts& facts, Table& table) {
         collecting += chosen.LengthWithin(trace.Span(event));
     }
     table.Add({{"thread", trace.strings[track.thread]},
-               {"name", TextOrNull(trace.strings[track.label])},
+               {"name", TextOrNull(BareThreadName(trace.strings[track.label]))},
                {"running_ns", cell(own.running)},
                {"queued_ns", cell(own.queued)},
                {"gil_held_ns", cell(own.gil_held)},

@@ -15,4 +15,12 @@ namespace stepscope {
                               "/_tensor_str.py"});
 }
 
+// From "thread 4711 (MainThread)" to "MainThread".
+[[nodiscard]] inline std::string_view BareThreadName(std::string_view label) {
+  const std::size_t open = label.find(" (");
+  if (!label.starts_with("thread ") || open == std::string_view::npos || !label.ends_with(')'))
+    return label;
+  return label.substr(open + 2, label.size() - open - 3);
+}
+
 }  // namespace stepscope

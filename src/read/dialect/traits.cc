@@ -20,10 +20,21 @@ bool NamesUserCode(std::string_view frame) {
   if (Contains(frame, "/torch/") ||
       (Contains(frame, "/lib/python") && !Contains(frame, "-packages/")))
     return false;
-  return !StartsWithAny(
-      frame, {"torch/", "triton/", "multiprocessing/", "concurrent/", "asyncio/", "logging/",
-              "collections/", "threading.py", "queue.py", "selectors.py", "contextlib.py",
-              "functools.py", "typing.py", "runpy.py", "enum.py", "abc.py", "copy.py", "os.py"});
+  return !StartsWithAny(frame, {"torch/",         "triton/",       "multiprocessing/",
+                                "concurrent/",    "asyncio/",      "logging/",
+                                "collections/",   "threading.py",  "queue.py",
+                                "selectors.py",   "contextlib.py", "functools.py",
+                                "typing.py",      "runpy.py",      "enum.py",
+                                "abc.py",         "copy.py",       "os.py",
+                                "json/",          "re/",           "re.py",
+                                "inspect.py",     "pickle.py",     "random.py",
+                                "statistics.py",  "subprocess.py", "socket.py",
+                                "ssl.py",         "http/",         "urllib/",
+                                "pathlib",        "shutil.py",     "gzip.py",
+                                "zipfile",        "tarfile.py",    "csv.py",
+                                "dataclasses.py", "importlib/",    "traceback.py",
+                                "heapq.py",       "difflib.py",    "textwrap.py",
+                                "fractions.py"});
 }
 
 bool NamesBackward(std::string_view annotation) {

@@ -56,7 +56,12 @@ CoreWaits::CoreWaits(const Facts& facts) {
   if (host.steady.empty()) return;
   CountThreadsAndCores(facts, *this);
 
-  const IntervalSet open = host.unblocked.Minus(host.spoken_for);
+  IntervalSet without_gil;
+  for (const EventId event : facts.trace.tracks[main].others) {
+    if (facts.trace.RoleOf(event) == Role::kGilWait) without_gil.Add(facts.trace.Span(event));
+  }
+  const IntervalSet free = host.unblocked.Minus(without_gil);
+  const IntervalSet open = free.Minus(host.spoken_for);
   for (const Interval period : times.threads[main].queued.Periods()) {
     Nanos running = 0;
     Nanos waiting = 0;
@@ -64,7 +69,10 @@ CoreWaits::CoreWaits(const Facts& facts) {
       running += times.threads[thread].running.Within(period);
       waiting += times.threads[thread].queued.Within(period);
     }
-    const Nanos unblocked = host.unblocked.LengthWithin(period);
+    const Nanos unblocked = free.LengthWithin(period);
+    // One that waits for the GIL queues each time it wakes to ask again.
+    if (const Nanos asking = without_gil.LengthWithin(period))
+      waiting = std::min(waiting, std::max<Nanos>(0, period.Length() - asking - running));
     // Some kernels take a throttled thread out of the queue.
     if (cause == Cause::kQuota)
       waiting = std::max(waiting, std::min(times.throttled.Within(period), unblocked - running));

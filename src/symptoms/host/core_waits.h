@@ -11,6 +11,10 @@ namespace stepscope {
 struct CoreWaits {
   enum class Cause : std::uint8_t { kOwnThreads, kQuota, kOthers };
 
+  // Of the step, for a finding. What others take is no fault of the job's.
+  static constexpr double kLeastShare = 0.10;
+  static constexpr double kLeastShareOfOthers = 0.25;
+
   explicit CoreWaits(const Facts& facts);
 
   // The share of a span in which they could run. Other causes are to blame only for that.

@@ -8,6 +8,8 @@ namespace stepscope {
 
 // When Python's garbage collector kept the threads that run the steps from going on.
 struct Collections {
+  static constexpr double kLeastShare = 0.03;  // Of the step, for a finding.
+
   explicit Collections(const Facts& facts);
 
   std::vector<EventId> events;  // On any thread of the process.
@@ -17,6 +19,8 @@ struct Collections {
 
 // When they waited for the GIL, unless its holder was collecting.
 struct GilWaits {
+  static constexpr double kLeastShare = 0.10;
+
   explicit GilWaits(const Facts& facts);
 
   std::vector<EventId> events;

@@ -77,36 +77,32 @@ class PauseSorter {
     });
   }
 
-  // A pause's edges are exact and a frame's are not, so the samples in a pause share it out. Most
-  // pauses that are shorter than the interval have none, so all of those share theirs.
+  // A pause's edges are exact and a frame's are not, so the samples in a pause share it out. A
+  // brief pause may have none, so all of those share theirs.
   void AddSampled(const IntervalSet& pauses, Nanos interval) {
-    const std::vector<Sample> all = Samples(interval);
-    std::vector<Interval> brief;
-    std::map<Code, double> in_brief;
-    double brief_samples = 0;
+    std::vector<Sample> all = Samples(interval);
+    IntervalSet brief;
     for (const Interval pause : pauses.intervals()) {
+      if (pause.Length() * 2 < interval * 3) {
+        brief.Add(pause);
+        continue;
+      }
       const auto first = std::ranges::lower_bound(all, pause.start, {}, &Sample::instant);
       const auto last = std::ranges::lower_bound(all, pause.end, {}, &Sample::instant);
-      const bool is_brief = pause.Length() < interval;
-      if (is_brief) brief.push_back(pause);
       for (auto sample = first; sample != last; ++sample) {
-        const bool waits = !gil_.Touching({sample->instant, sample->instant + 1}).empty();
-        const std::optional<Code> code = waits ? std::nullopt : CodeOf(sample->leaf);
-        const int counts = IsSteady(sample->instant) ? 1 : 0;
-        brief_samples += is_brief ? counts : 0;
+        sample->is_used = true;
+        const std::optional<Code> code = WaitsForGil(*sample) ? std::nullopt : CodeOf(sample->leaf);
         if (!code) continue;
-        samples += counts;
-        if (is_brief) {
-          in_brief[*code] += counts;
-          continue;
-        }
+        samples += IsSteady(sample->instant) ? 1 : 0;
         pieces.push_back(
             {{sample == first ? pause.start : std::midpoint(sample[-1].instant, sample->instant),
               sample + 1 == last ? pause.end : std::midpoint(sample->instant, sample[1].instant)},
              *code});
       }
     }
-    if (brief_samples > 0) ShareOut(brief, in_brief, brief_samples);
+    std::erase_if(
+        all, [&](const Sample& sample) { return sample.is_used || !IsSteady(sample.instant); });
+    ShareOut(brief, all);
     std::ranges::sort(pieces, {}, [](const Piece& piece) { return piece.span.start; });
   }
 
@@ -118,19 +114,48 @@ class PauseSorter {
   struct Sample {
     Nanos instant;
     EventId leaf;
+    bool is_used = false;
   };
 
   [[nodiscard]] bool IsSteady(Nanos instant) const {
     return facts_.IsSteady(facts_.StepAt(instant));
   }
 
-  void ShareOut(const std::vector<Interval>& pauses, const std::map<Code, double>& counts,
-                double total) {
-    for (const Interval pause : pauses) {
+  [[nodiscard]] bool WaitsForGil(const Sample& sample) const {
+    return !gil_.Touching({sample.instant, sample.instant + 1}).empty();
+  }
+
+  void ShareOut(const IntervalSet& pauses, const std::vector<Sample>& all) {
+    struct Count {
+      std::int64_t inside = 0;
+      std::int64_t anywhere = 0;
+    };
+    std::map<std::optional<Code>, Count> counts;
+    Count total;
+    for (const Sample& sample : all) {
+      const int inside = pauses.Touching({sample.instant, sample.instant + 1}).empty() ? 0 : 1;
+      total.inside += inside;
+      ++total.anywhere;
+      if (WaitsForGil(sample)) continue;
+      Count& count = counts[CodeOf(sample.leaf)];
+      count.inside += inside;
+      ++count.anywhere;
+    }
+    // The instants are rough, so code that is nearly always in an operator strays in now and then.
+    const double usual = Share(total.inside, total.anywhere);
+    std::erase_if(counts, [&](const auto& entry) {
+      const Count& count = entry.second;
+      const bool strays = Share(count.inside, count.anywhere) * 2 <= usual;
+      if (strays) total.inside -= count.inside;
+      return strays || !entry.first;
+    });
+    for (const auto& [code, count] : counts) samples += count.inside;
+    for (const Interval pause : pauses.intervals()) {
       Nanos start = pause.start;
       for (const auto& [code, count] : counts) {
-        const auto time = static_cast<Nanos>(static_cast<double>(pause.Length()) * count / total);
-        if (time > 0) pieces.push_back({{start, start + time}, code});
+        const auto time = static_cast<Nanos>(static_cast<double>(pause.Length()) *
+                                             Share(count.inside, total.inside));
+        if (time > 0 && code) pieces.push_back({{start, start + time}, *code});
         start += time;
       }
     }
@@ -186,29 +211,39 @@ class PauseSorter {
   const IntervalSet& gil_;
 };
 
-// What only a few steps do is periodic_work's or slow_step's.
-std::set<std::string_view> RareFunctions(const Facts& facts,
-                                         const std::vector<PauseSorter::Piece>& pieces) {
-  constexpr std::size_t kRareOneIn = 4;
-  struct Use {
+// A function, in the steps of one phase.
+using FunctionUse = std::pair<std::string_view, Phase>;
+
+FunctionUse UseOf(const Facts& facts, const PauseSorter::Piece& piece) {
+  const Step* step = facts.StepOrNull(facts.StepAt(piece.span.start));
+  return {piece.code.function, step == nullptr ? Phase::kUnknown : step->phase};
+}
+
+// What only some steps do is periodic_work's or slow_step's, or a stall that struck by chance.
+std::set<FunctionUse> RareUses(const Facts& facts, const std::vector<PauseSorter::Piece>& pieces) {
+  constexpr double kLeastShareOfSteps = 0.45;  // So every other step is enough.
+  struct Seen {
     std::set<int> steps;
     Nanos time = 0;
   };
-  std::map<std::string_view, Use> uses;
+  std::map<FunctionUse, Seen> uses;
   for (const PauseSorter::Piece& piece : pieces) {
     const int step = facts.StepAt(piece.span.start);
     if (!facts.IsSteady(step)) continue;
-    uses[piece.code.function].steps.insert(step);
-    uses[piece.code.function].time += piece.span.Length();
+    Seen& seen = uses[UseOf(facts, piece)];
+    seen.steps.insert(step);
+    seen.time += piece.span.Length();
   }
-  std::size_t steady = 0;
-  for (int step = 0; step < std::ssize(facts.steps); ++step) steady += facts.IsSteady(step) ? 1 : 0;
+  std::map<Phase, std::int64_t> steady;
+  for (int step = 0; step < std::ssize(facts.steps); ++step)
+    steady[facts.steps[step].phase] += facts.IsSteady(step) ? 1 : 0;
   // A brief one may be in every step, and be sampled in few.
   const Nanos sure = 2 * facts.trace.info.sampling_interval.value_or(0);
-  std::set<std::string_view> rare;
-  for (const auto& [function, use] : uses) {
-    if (use.steps.size() * kRareOneIn <= steady && use.time >= sure * std::ssize(use.steps))
-      rare.insert(function);
+  std::set<FunctionUse> rare;
+  for (const auto& [use, seen] : uses) {
+    const std::int64_t steps = std::ssize(seen.steps);
+    if (Share(steps, steady[use.second]) < kLeastShareOfSteps && seen.time / steps >= sure)
+      rare.insert(use);
   }
   return rare;
 }
@@ -243,12 +278,12 @@ PythonTime::PythonTime(const Facts& facts) {
   samples = sorter.samples;
   tracer_time = sorter.tracer_time;
 
-  const std::set<std::string_view> rare = RareFunctions(facts, sorter.pieces);
+  const std::set<FunctionUse> rare = RareUses(facts, sorter.pieces);
   const IntervalSet& collecting = facts.Shared<Collections>().time;
   const auto& cores = facts.Shared<CoreWaits>();
   const IntervalSet& steady = facts.Shared<HostTime>().steady;
   for (const PauseSorter::Piece& piece : sorter.pieces) {
-    if (rare.contains(piece.code.function)) continue;
+    if (rare.contains(UseOf(facts, piece))) continue;
     const double share = piece.share * cores.ShareLeft(piece.span) *
                          (1 - Share(collecting.LengthWithin(piece.span), piece.span.Length()));
     loss.Add(piece.span, share);
