@@ -208,6 +208,10 @@ TEST(CpuContention, FromOthersIsNoFunctionsFaultAndComesAfterIt) {
   TraceText text = Tokenizing();
   WithQueue(text, 0.5, R"("cores": 2, "job_runnable_threads": 1)");
   EXPECT_THAT(HostSavings(text), ElementsAre("python_overhead 20000", "cpu_contention 50000"));
+  TraceText crowded = Tokenizing();
+  WithQueue(crowded, 0.9, R"("cores": 2, "job_runnable_threads": 1)");
+  EXPECT_THAT(HostSavings(crowded), ElementsAre("python_overhead 4000", "cpu_contention 90000"));
+  EXPECT_THAT(FirstHostWords(crowded), HasSubstr("Waits for a core stretch that to 40.0 ms"));
 }
 
 TEST(ThreadsTable, CoversTheChosenStepsAndIsNullWhereUnknown) {

@@ -84,8 +84,4 @@ CoreWaits::CoreWaits(const Facts& facts) {
     queued += times.threads[thread].queued.Within(host.steady);
 }
 
-double CoreWaits::ShareLeft(Interval span) const {
-  return 1 - Share(loss.Within(span), span.Length());
-}
-
 }  // namespace stepscope

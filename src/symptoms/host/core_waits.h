@@ -17,9 +17,6 @@ struct CoreWaits {
 
   explicit CoreWaits(const Facts& facts);
 
-  // The share of a span in which they could run. Other causes are to blame only for that.
-  [[nodiscard]] double ShareLeft(Interval span) const;
-
   HostLoss loss;
   Cause cause = Cause::kOthers;
   // The rest cover the steady steps.

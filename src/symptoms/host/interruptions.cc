@@ -5,7 +5,6 @@
 
 #include "facts/host/thread_times.h"
 #include "facts/host/threads.h"
-#include "symptoms/host/core_waits.h"
 
 namespace stepscope {
 namespace {
@@ -75,8 +74,7 @@ Collections::Collections(const Facts& facts) {
              .Union(Common(IntervalSet::FromUnsorted(std::move(beside)), host.unblocked)
                         .Minus(host.in_calls))
              .Minus(host.spoken_for);
-  const auto& cores = facts.Shared<CoreWaits>();
-  for (const Interval span : time.intervals()) loss.Add(span, cores.ShareLeft(span));
+  for (const Interval span : time.intervals()) loss.Add(span);
 }
 
 GilWaits::GilWaits(const Facts& facts) {

@@ -14,7 +14,7 @@ struct Collections {
 
   std::vector<EventId> events;  // On any thread of the process.
   IntervalSet time;
-  HostLoss loss;  // Less the waits for a core.
+  HostLoss loss;
 };
 
 // When they waited for the GIL, unless its holder was collecting.

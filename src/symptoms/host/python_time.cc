@@ -10,7 +10,6 @@
 #include "base/units.h"
 #include "facts/host/threads.h"
 #include "read/dialect/python_frames.h"
-#include "symptoms/host/core_waits.h"
 #include "symptoms/host/interruptions.h"
 
 namespace stepscope {
@@ -280,11 +279,10 @@ PythonTime::PythonTime(const Facts& facts) {
 
   const std::set<FunctionUse> rare = RareUses(facts, sorter.pieces);
   const IntervalSet& collecting = facts.Shared<Collections>().time;
-  const auto& cores = facts.Shared<CoreWaits>();
   const IntervalSet& steady = facts.Shared<HostTime>().steady;
   for (const PauseSorter::Piece& piece : sorter.pieces) {
     if (rare.contains(UseOf(facts, piece))) continue;
-    const double share = piece.share * cores.ShareLeft(piece.span) *
+    const double share = piece.share *
                          (1 - Share(collecting.LengthWithin(piece.span), piece.span.Length()));
     loss.Add(piece.span, share);
     if (const Nanos time = steady.LengthWithin(piece.span))
