@@ -164,7 +164,8 @@ TEST(GilContention, NamesTheHolderAndSparesTheWaitingFunction) {
               R"("holder": 2)");
   text.Span("python_function", "job.py(20): upload", kHostStart, kHostEnd - kHostStart,
             kSampledFrame, 2)
-      .Raw(R"({"ph": "M", "name": "thread_name", "pid": 9, "tid": 2, "args": {"name": "thread 2 (logs)"}})");
+      .Raw(
+          R"json({"ph": "M", "name": "thread_name", "pid": 9, "tid": 2, "args": {"name": "thread 2 (logs)"}})json");
   EXPECT_THAT(HostSavings(text), ElementsAre("gil_contention 40000"));
   EXPECT_THAT(FirstHostWords(text), HasSubstr("\"logs\" holds it, in job.py(20): upload"));
   EXPECT_THAT(DefectKinds(text.Read()), IsEmpty());
