@@ -46,6 +46,8 @@ void GatherThreads(const Facts& facts, Table& table) {
     }
     table.Add({{"thread", trace.strings[track.thread]},
                {"name", TextOrNull(BareThreadName(trace.strings[track.label]))},
+               {"calls", std::ranges::count_if(track.calls,
+                                               [&](EventId call) { return facts.IsChosen(call); })},
                {"running_ns", cell(own.running)},
                {"queued_ns", cell(own.queued)},
                {"gil_held_ns", cell(own.gil_held)},
@@ -64,6 +66,7 @@ TableSpec ThreadsTable() {
           {
               {"thread", Unit::kText, "Its id, as the file spells it."},
               {"name", Unit::kText, "Python's name for it, or else the system's."},
+              {"calls", Unit::kCount, "Operators, annotations and runtime calls."},
               {"running_ns", Unit::kDuration,
                "On a core. Only `stepscope record` has this and the next three. It reads them a "
                "few times a second, so they are rough for single steps."},
