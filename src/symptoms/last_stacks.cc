@@ -7,9 +7,41 @@
 #include "facts/host/sampled_frames.h"
 #include "read/dialect/frame_names.h"
 #include "symptoms/last_position.h"
+#include "trace/recorder_marks.h"
 #include "trace/sampling_marks.h"
 
 namespace stepscope {
+namespace {
+
+EventId InnermostUnfinished(const Trace& trace, const Track& track) {
+  if (track.frames.empty()) return kNoEvent;
+  const EventId last = track.frames[track.frames.size() - 1];
+  return IsUnfinished(trace, last) ? last : kNoEvent;
+}
+
+// Of the user's frames on the stack that ends with `frame`.
+EventId OutermostOwn(const Trace& trace, EventId frame) {
+  EventId outermost = kNoEvent;
+  for (; frame != kNoEvent; frame = trace.parent[frame]) {
+    if (trace.FormOf(frame).Has(Trait::kUserCode)) outermost = frame;
+  }
+  return outermost;
+}
+
+// An error unwinds the stack before the process ends, and the recorder does not always hear its
+// traceback. This is the last sample in the user's function that ran the last step, or kNoEvent.
+EventId InnermostBeforeError(const Facts& facts) {
+  const Trace& trace = facts.trace;
+  if (!trace.strings.Find(kFailedMark)) return kNoEvent;
+  const Step& step = facts.steps.back();
+  const std::span<const EventId> frames = trace.tracks[step.thread].frames;
+  const EventId outermost = OutermostOwn(trace, trace.InnermostAt(frames, step.host.start));
+  return outermost == kNoEvent
+             ? kNoEvent
+             : trace.InnermostAt(frames, trace.End(outermost) - 1);
+}
+
+}  // namespace
 
 std::string LastStacks::Frame::Text() const {
   if (file.empty()) return function;
@@ -31,14 +63,15 @@ LastStacks LastStacks::From(const Facts& facts) {
   LastStacks stacks;
   for (TrackId id = 0; id < trace.tracks.size(); ++id) {
     const Track& track = trace.tracks[id];
-    Thread thread{std::string(trace.strings[track.label]), id == facts.steps.back().thread};
-    for (std::size_t index = track.frames.size(); index-- > 0;) {
-      const EventId frame = track.frames[index];
-      const Form& form = trace.FormOf(frame);
-      if (!form.Has(Trait::kSampled) || !IsUnfinished(trace, frame)) continue;
+    Thread thread{std::string(BareThreadName(trace.strings[track.label])), id == facts.steps.back().thread};
+    EventId frame = InnermostUnfinished(trace, track);
+    if (thread.runs_steps && OutermostOwn(trace, frame) == kNoEvent) {
+      if (const EventId earlier = InnermostBeforeError(facts); earlier != kNoEvent) frame = earlier;
+    }
+    for (; frame != kNoEvent; frame = trace.parent[frame]) {
       const FrameName name(trace.Name(frame));
       thread.frames.push_back({std::string(name.function), std::string(name.file),
-                               line(frame).value_or(0), form.Has(Trait::kUserCode),
+                               line(frame).value_or(0), trace.FormOf(frame).Has(Trait::kUserCode),
                                trace.duration[frame]});
       if (IsWorkerLoop(trace.Name(frame))) break;
     }

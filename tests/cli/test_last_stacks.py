@@ -57,3 +57,23 @@ def test_scaling_a_sampled_function_says_what_it_rests_on(stepscope, tmp_path):
     [row] = stepscope.rows("whatif", write([trace], tmp_path), "--scale", "tokenize=0")
     assert row["predicted_ns"] == 50_000_000
     assert row["note"] == "tokenize is known from only 15 samples."
+
+
+def test_an_exception_shows_the_stack_before_it_unwound(stepscope, tmp_path):
+    trace = Rank(0, world=1, steps=2).compute(10, 100)
+    for name, start, end, args in [
+        ("train.py(1): <module>", 0, 1.5e5, {}),
+        ("data.py(1): read", 1.2e5, 1.5e5, {}),
+        ("threading.py(9): _shutdown", 1.5e5, 2e5, {"finished": False, "line": 10}),
+    ]:
+        trace.span("python_function", name, start, end, {"sampled": True, "samples": 3} | args)
+    mark = {"ph": "i", "name": "Recorder: process failed", "pid": 9, "tid": 1, "ts": 1.2e6}
+    trace.events += [
+        mark,
+        {"ph": "M", "name": "thread_name", "pid": 9, "tid": 1, "args": {"name": "thread 1 (Main)"}},
+    ]
+    rows = stepscope.report("last_stacks", write([trace], tmp_path))
+    assert [(row["thread"], row["function"], row["line"]) for row in rows] == [
+        ("Main", "read", None),
+        ("Main", "<module>", None),
+    ]

@@ -13,6 +13,13 @@ FrameName::FrameName(std::string_view frame) : function(frame) {
   function = frame.substr(close + kSeparator.size());
 }
 
+std::string_view BareThreadName(std::string_view label) {
+  const std::size_t open = label.find(" (");
+  if (!label.starts_with("thread ") || !label.ends_with(')') || open == std::string_view::npos)
+    return label;
+  return label.substr(open + 2, label.size() - open - 3);
+}
+
 // Names may be qualified by their class.
 bool MakesBatch(std::string_view frame) {
   return frame.ends_with("fetch") && Contains(frame, "utils/data/_utils/fetch.py(");

@@ -12,6 +12,9 @@ struct FrameName {
   std::string_view function;
 };
 
+// "main" from "thread 4711 (main)". Any other label stays as it is.
+[[nodiscard]] std::string_view BareThreadName(std::string_view label);
+
 // Whether a data loader makes a batch in this function, in a worker or without one.
 [[nodiscard]] bool MakesBatch(std::string_view frame);
 // Whether a loader's worker spends its life in it. A forked one inherits the frames around that.
