@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -108,6 +109,38 @@ std::vector<StepRef> StepsOf(std::span<const JobStep* const> steps, std::size_t 
   return own;
 }
 
+// A machine whose load changes hides a rise in the steps' times, but not in one function's or
+// operator's share of them: that is larger in every quarter, and doubles.
+bool HasGrowingShare(const Inquiry& inquiry, std::span<const JobStep* const> series) {
+  constexpr double kLeastRise = 0.15;
+  const std::size_t quarter = series.size() / 4;
+  const auto steps_in = [&](std::size_t number) {
+    return StepsOf(series.subspan(series.size() - (4 - number) * quarter, quarter),
+                   series.back()->steps[0].file->worker);
+  };
+  const Excess excess(inquiry, steps_in(3), steps_in(0));
+  return std::ranges::any_of(
+      std::array{Activity::kUserCode, Activity::kHostCall}, [&](Activity activity) {
+        const std::string_view name = excess.Of(activity).name;
+        std::array<double, 4> shares{};
+        for (std::size_t number = 0; number < shares.size(); ++number) {
+          Nanos own = 0;
+          Nanos all = 0;
+          for (const StepRef ref : steps_in(number)) {
+            const auto& profiles = ref.file->digest->Get<StepProfiles>();
+            all += ref.step->span.Length();
+            for (const TimeSpent& spent : profiles.by_step[ref.index()])
+              own +=
+                  spent.activity == activity && profiles.names[spent.name] == name ? spent.time : 0;
+          }
+          shares[number] = Share(own, all);
+        }
+        return !name.empty() &&
+               std::ranges::adjacent_find(shares, std::greater_equal()) == shares.end() &&
+               shares[3] >= std::max(2 * shares[0], shares[0] + kLeastRise);
+      });
+}
+
 // Whether something's share of the rise is twice its share of an early step.
 bool HasOwnCause(const Excess& excess, Nanos early, Nanos rise) {
   using enum Activity;
@@ -129,7 +162,9 @@ std::optional<Finding> InTraces(const Inquiry& inquiry) {
   Mean mean;
   for (const JobStep* step : series) mean.Add(step->duration);
   const Nanos lost = (mean.Rounded() - early) * std::ssize(series) / std::ssize(inquiry.job_steps);
-  const bool grows = Share(late, early) >= kLeastGrowth && Rises(series, late - early) &&
+  const bool grows = Share(late, early) >= kLeastGrowth &&
+                     (Rises(series, late - early) ||
+                      (series.size() >= 2 * kFewestSteps && HasGrowingShare(inquiry, series))) &&
                      Share(lost, inquiry.mean_step) >= kLeastShare;
   if (!grows && !reruns) return std::nullopt;
 

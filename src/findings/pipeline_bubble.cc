@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "findings/engine/phrases.h"
 #include "findings/engine/pipeline.h"
+#include "symptoms/core_sharing.h"
 
 namespace stepscope::findings::pipeline_bubble {
 namespace {
@@ -17,8 +18,11 @@ constexpr Measure kForwardPasses{"forward_passes", Unit::kCount};
 std::optional<Finding> Judge(const Inquiry& inquiry) {
   const auto& pipeline = inquiry.Shared<Pipeline>();
   const Nanos lost = pipeline.bubble_saves;
-  if (lost < kLeastLoss || Share(lost, inquiry.mean_step) < kLeastShare) return std::nullopt;
+  if (lost < kLeastLoss) return std::nullopt;
   const Pipeline::Stage& first = pipeline.stages[0];
+  // Waiting for a core stretches the step, and says nothing about the schedule.
+  const double queued = first.example.file->digest->Get<CoreSharing>().usual_share;
+  if (Share(lost, inquiry.mean_step) < kLeastShare * (1 - queued)) return std::nullopt;
   Finding finding{first.example, first.example.step->span, inquiry.run.workers, lost,
                   inquiry.mean_step};
   finding.evidence.Add(kStages, pipeline.depth);
@@ -47,8 +51,9 @@ FindingKind Definition() {
       .saving =
           "Twice the micro-batches at half the size: half of one micro-batch's passes for "
           "each stage but one. Not replayed, since it changes the graph.",
-      .threshold = Percent(kLeastShare),
+      .threshold = Percent(kLeastShare) + " of the step without its waits for a core",
       .judge = Judge,
+      .needs = {PartSpec::Of<CoreSharing>()},
       .word = Word,
   };
 }

@@ -12,6 +12,7 @@
 #include "findings/engine/inquiry.h"
 #include "findings/engine/outliers.h"
 #include "findings/engine/phrases.h"
+#include "symptoms/core_sharing.h"
 
 namespace stepscope::findings::slow_step {
 namespace {
@@ -24,8 +25,24 @@ constexpr Measure kSlowSteps{"slow_steps", Unit::kCount};
 constexpr Measure kRanks{"ranks_in_step", Unit::kCount};
 constexpr Measure kUsualSteps{"usual_steps_compared", Unit::kCount};
 
+// The same work on a rank that had to wait for a core. Naming the operator that happened to be
+// running would blame the wrong thing.
+bool LackedACore(const JobStep* slow) {
+  constexpr double kSameWork = 1.5;
+  const auto usual = static_cast<double>(slow->usual);
+  const auto duration = static_cast<double>(slow->duration);
+  return std::ranges::any_of(slow->steps, [&](StepRef ref) {
+    const auto& sharing = ref.file->digest->Get<CoreSharing>();
+    if (sharing.queued.empty()) return false;
+    const auto queued = static_cast<double>(sharing.queued[ref.index()]);
+    return 2 * (queued - usual * sharing.usual_share) >= duration - usual &&
+           duration - queued <= kSameWork * usual * (1 - sharing.usual_share);
+  });
+}
+
 std::optional<Finding> Judge(const Inquiry& inquiry) {
-  const std::vector<const JobStep*>& slow = inquiry.Shared<SlowSteps>().others;
+  std::vector<const JobStep*> slow = inquiry.Shared<SlowSteps>().others;
+  std::erase_if(slow, LackedACore);
   const Nanos lost = MeanExcess(inquiry, slow);
   if (Share(lost, inquiry.mean_step) < kLeastShare) return std::nullopt;
 
@@ -78,7 +95,7 @@ FindingKind Definition() {
                                Percent(kLeastShare), kFewestLikeSteps, kOutlierDeviations,
                                FormatDuration(kHiccup)),
       .judge = Judge,
-      .needs = {PartSpec::Of<StepProfiles>()},
+      .needs = {PartSpec::Of<StepProfiles>(), PartSpec::Of<CoreSharing>()},
       .word = Word,
   };
 }

@@ -61,6 +61,13 @@ TEST(RotatingStraggler, CostsTheExtraWork) {
               ElementsAre("rotating_straggler 3 8000"));
 }
 
+TEST(RotatingStraggler, APauseStandsOutFromTheOperatorsJitter) {
+  const auto ranks = Lockstep(2, [](int rank, int step) {
+    return Doings{.pause = rank == step % 2 ? 4000.0 : 0, .work = 10'000.0 + 2000 * (step * 5 % 4)};
+  });
+  EXPECT_THAT(Report("findings", ranks, "kind lost_ns"), ElementsAre("rotating_straggler 4000"));
+}
+
 TEST(RotatingStraggler, JitterIsNone) {
   const auto ranks = Lockstep(2, [](int rank, int step) {
     return Doings{.work = 10'000.0 + 2000 * (step * 5 % 4) + (rank == step % 2 ? 3000 : 0)};

@@ -127,6 +127,42 @@ TEST(SampledFindings, ASlowStepSaysOnHowFewSamplesItRests) {
                                       Not(HasSubstr("flush")), Not(HasSubstr("with_stack")))));
 }
 
+TEST(SampledFindings, DriftShowsThoughTheMachinesLoadChanges) {
+  TraceText text;
+  double at = 1;
+  for (int step = 0; step < 24; ++step) {
+    const double load = step / 6 == 2 ? 1.6 : 1;
+    const double growing = load * (1000 + step * 2000);
+    text.Step(step, at, growing + load * 20'000)
+        .Op("aten::cat", at, growing)
+        .Op("aten::mm", at + growing, load * 20'000);
+    at += growing + load * 20'000;
+  }
+  EXPECT_THAT(Report("findings", {text}, "kind message"),
+              testing::Contains(AllOf(HasSubstr("drift"), HasSubstr("aten::cat"))));
+}
+
+TEST(SampledFindings, AStepThatLackedACoreBlamesNoOperator) {
+  const auto kinds = [](bool was_queued) {
+    TraceText text;
+    double at = 1;
+    for (int step = 0; step < 24; ++step) {
+      const double length = step == 9 ? 60'000 : 20'000;
+      const double queued = was_queued && step > 9 ? 40'000 : 0;
+      text.Step(step, at, length).Op("aten::mm", at, length);
+      if (step % 4 == 0)
+        text.Raw(fmt::format(R"({{"ph": "i", "cat": "recorder", "name": "Recorder: thread times", )"
+                             R"("pid": 9, "tid": 1, "ts": {}, )"
+                             R"("args": {{"running_ns": {:.0f}, "queued_ns": {:.0f}}}}})",
+                             at + 1, 1000 * (at - queued), 1000 * queued));
+      at += length;
+    }
+    return Report("findings", {text}, "kind");
+  };
+  EXPECT_THAT(kinds(false), ElementsAre("slow_step"));
+  EXPECT_THAT(kinds(true), IsEmpty());
+}
+
 // Steps of 100 ms that wait 80 ms for a batch.
 TraceText WaitingForBatches(std::string_view loader) {
   TraceText text;

@@ -102,9 +102,12 @@ Lateness::Lateness(const Inquiry& inquiry)
   if (matters(lost)) Judge(is_rotating);
 }
 
-void Lateness::FindLateSteps() {
+void Lateness::FindLateSteps(Nanos (*measure)(const ByLoad<Nanos>&)) {
+  late.clear();
+  on_time.clear();
+  example = 0;
   const auto excess_of = [&](StepRef ref) {
-    return is_late_[ref.file->worker] ? OnEither(workloads_.ExcessOf(ref)) : 0;
+    return is_late_[ref.file->worker] ? measure(workloads_.ExcessOf(ref)) : 0;
   };
   Mean mean;
   for (const JobStep& job_step : inquiry_.job_steps) {
@@ -120,7 +123,7 @@ void Lateness::FindLateSteps() {
     // The median: the busiest of those that have little excess.
     on_time.push_back(std::ranges::min(workloads_.PeersOf(ref), {}, [&](StepRef peer) {
       const ByLoad<Nanos> more = workloads_.ExcessOf(peer);
-      return std::tuple(OnEither(more) * 2 > excess_of(ref), more[Load::kWork],
+      return std::tuple(measure(more) * 2 > excess_of(ref), more[Load::kWork],
                         -workloads_.Of(peer).total[Load::kWork]);
     }));
   }
@@ -197,7 +200,7 @@ bool Lateness::ComputesMoreOnHost() const {
 }
 
 // On a noisy host some rank is last in every step, by about as much as any varies between steps.
-bool Lateness::IsWithinJitter() const {
+bool Lateness::IsWithinJitter(bool counts_operators) const {
   constexpr double kDeviations = 3;
   if (on_time.size() < kFewSteps) return false;
   const ByLoad<Nanos> own = workloads_.ExcessOf(late[example]);
@@ -206,18 +209,24 @@ bool Lateness::IsWithinJitter() const {
   Mean usual;
   for (const StepRef ref : on_time) {
     const ByLoad<Nanos>& total = workloads_.Of(ref).total;
-    usual.Add(OnHost(total) + (has_device ? 0 : OnDevice(total)));
+    usual.Add(OnHost(total) + (has_device || !counts_operators ? 0 : OnDevice(total)));
   }
   return static_cast<double>(excess) <
          kDeviations * usual.StandardError() * std::sqrt(static_cast<double>(usual.count()));
 }
 
+// On a busy host the operators' times scatter widely, while a pause between them stays plain.
+bool Lateness::NarrowToPauses() {
+  FindLateSteps(OnHost);
+  const auto steps = std::ssize(inquiry_.job_steps);
+  lost = std::min(lost, excess * std::ssize(late) / steps);
+  return std::ssize(late) * 4 >= steps * 3 && !IsWithinJitter(false) &&
+         Share(lost, inquiry_.mean_step) >= kLeastShareIfUnsteady;
+}
+
 void Lateness::Judge(bool is_rotating) {
-  FindLateSteps();
+  FindLateSteps(OnEither);
   if (late.empty()) return;
-  std::set<std::size_t> latest;
-  for (const StepRef ref : late) latest.insert(ref.file->worker);
-  ranks = is_rotating ? latest.size() : std::ranges::count(is_late_, true);
 
   if (latest.size() > 1 && is_rotating && AreLateForCollections(*this)) {
     cause = Cause::kCollecting;
@@ -239,7 +248,12 @@ void Lateness::Judge(bool is_rotating) {
   if (Share(lost, inquiry_.mean_step) <
       (is_steady || larger != nullptr ? kLeastShare : kLeastShareIfUnsteady))
     return;
-  if (!is_steady && larger == nullptr && IsWithinJitter()) return;
+  if (!is_steady && larger == nullptr && IsWithinJitter(true) &&
+      (is_on_device || is_imbalance || !NarrowToPauses()))
+    return;
+  std::set<std::size_t> latest;
+  for (const StepRef ref : late) latest.insert(ref.file->worker);
+  ranks = is_rotating ? latest.size() : std::ranges::count(is_late_, true);
   cause = is_imbalance                       ? Cause::kImbalance
           : is_rotating && latest.size() > 1 ? Cause::kRotating
                                              : Cause::kStraggler;

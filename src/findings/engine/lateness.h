@@ -41,11 +41,12 @@ struct Lateness {
   std::size_t example = 0;  // In `late`.
 
  private:
-  void FindLateSteps();
+  void FindLateSteps(Nanos (*measure)(const ByLoad<Nanos>&));
   [[nodiscard]] bool HasLargerInputs();
   [[nodiscard]] bool GrowsInBothPasses() const;
   [[nodiscard]] bool ComputesMoreOnHost() const;
-  [[nodiscard]] bool IsWithinJitter() const;
+  [[nodiscard]] bool IsWithinJitter(bool counts_operators) const;
+  [[nodiscard]] bool NarrowToPauses();
   void Judge(bool is_rotating);
 
   const Inquiry& inquiry_;
