@@ -227,6 +227,9 @@ bool Lateness::NarrowToPauses() {
 void Lateness::Judge(bool is_rotating) {
   FindLateSteps(OnEither);
   if (late.empty()) return;
+  std::set<std::size_t> latest;
+  for (const StepRef ref : late) latest.insert(ref.file->worker);
+  ranks = is_rotating ? latest.size() : std::ranges::count(is_late_, true);
 
   if (latest.size() > 1 && is_rotating && AreLateForCollections(*this)) {
     cause = Cause::kCollecting;
@@ -251,9 +254,10 @@ void Lateness::Judge(bool is_rotating) {
   if (!is_steady && larger == nullptr && IsWithinJitter(true) &&
       (is_on_device || is_imbalance || !NarrowToPauses()))
     return;
-  std::set<std::size_t> latest;
+  // Narrowing may have chosen other steps.
+  latest.clear();
   for (const StepRef ref : late) latest.insert(ref.file->worker);
-  ranks = is_rotating ? latest.size() : std::ranges::count(is_late_, true);
+  if (is_rotating) ranks = latest.size();
   cause = is_imbalance                       ? Cause::kImbalance
           : is_rotating && latest.size() > 1 ? Cause::kRotating
                                              : Cause::kStraggler;
