@@ -9,14 +9,21 @@
 
 #include "read/kineto/kineto_reader.h"
 #include "read/packed_folder.h"
+#include "read/pickle/pickle_reader.h"
 
 namespace stepscope {
 namespace {
+
+std::vector<Trace> ReadAnyPickle(FileReading& reading) {
+  static const std::vector<PickledFormat> kFormats = {};
+  return ReadPickled(reading, kFormats);
+}
 
 // Asked in this order.
 std::span<const Reader> Readers() {
   static const std::array kReaders = {
       KinetoReader(),
+      Reader{IsPickle, ReadAnyPickle},
   };
   return kReaders;
 }
