@@ -66,7 +66,8 @@ endfunction()
 
 stepscope_layer(base system::fmt Threads::Threads)
 stepscope_layer(trace stepscope_base)
-stepscope_layer(read stepscope_trace system::isal system::zstd system::archive nlohmann_json::nlohmann_json)
+stepscope_layer(read stepscope_trace system::isal system::zstd system::archive system::sqlite3
+                nlohmann_json::nlohmann_json)
 stepscope_layer(write stepscope_read system::isal nlohmann_json::nlohmann_json)
 stepscope_layer(table stepscope_read)
 stepscope_layer(facts stepscope_table)

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <span>
 #include <vector>
 
 #include "read/kineto/kineto_reader.h"
 #include "read/packed_folder.h"
 #include "read/pickle/pickle_reader.h"
+#include "read/sqlite/sqlite_reader.h"
 
 namespace stepscope {
 namespace {
@@ -22,6 +24,7 @@ std::vector<Trace> ReadAnyPickle(FileReading& reading) {
 // Asked in this order.
 std::span<const Reader> Readers() {
   static const std::array kReaders = {
+      SqliteReader(),
       KinetoReader(),
       Reader{IsPickle, ReadAnyPickle},
   };
@@ -37,10 +40,8 @@ std::unique_ptr<Source> OpenFileOrEntry(const std::string& path, Progress* progr
   return location->folder->Open(entry->second, progress);
 }
 
-}  // namespace
-
-std::vector<Trace> ReadTraces(std::unique_ptr<Source> source, const std::string& name,
-                              const ReadOptions& options) {
+std::vector<Trace> ReadSource(std::unique_ptr<Source> source, const std::string& name,
+                              const std::string& disk_path, const ReadOptions& options) {
   bool looks_like_trace = false;
   const Source& stored = *source;
   Decoded decoded;
@@ -57,7 +58,7 @@ std::vector<Trace> ReadTraces(std::unique_ptr<Source> source, const std::string&
     if (reader == Readers().end())
       throw Error(
           "is not JSON, so it is no PyTorch trace. Pass the file that torch.profiler wrote.");
-    FileReading reading{*decoded.source, name, options, looks_like_trace};
+    FileReading reading{*decoded.source, name, options, looks_like_trace, disk_path};
     std::vector<Trace> traces = reader->read(reading);
     for (std::size_t place = 0; place < traces.size(); ++place) {
       traces[place].info.place_in_file = place;
@@ -71,6 +72,13 @@ std::vector<Trace> ReadTraces(std::unique_ptr<Source> source, const std::string&
     const bool is_damaged = decoded.source != nullptr && !stored.Fault().empty();
     throw UnreadableTrace(fmt::format("{} {}", name, error.what()), looks_like_trace || is_damaged);
   }
+}
+
+}  // namespace
+
+std::vector<Trace> ReadTraces(std::unique_ptr<Source> source, const std::string& name,
+                              const ReadOptions& options) {
+  return ReadSource(std::move(source), name, "", options);
 }
 
 std::vector<Trace> ReadTraces(const std::string& path, const ReadOptions& options,
@@ -87,8 +95,10 @@ std::vector<Trace> ReadTraces(const std::string& path, const ReadOptions& option
         true);
   }
   try {
-    return ReadTraces(std::move(source), path == "-" ? std::string(kStandardInputName) : path,
-                      options);
+    std::error_code ignored;
+    const bool is_on_disk = path != "-" && std::filesystem::is_regular_file(full, ignored);
+    return ReadSource(std::move(source), path == "-" ? std::string(kStandardInputName) : path,
+                      is_on_disk ? full : "", options);
   } catch (const UnreadableTrace&) {
     // FindFiles lists a damaged archive beside its entries, to stand for what is lost.
     const auto folder = PackedFolder::At(full);

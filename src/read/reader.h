@@ -17,6 +17,8 @@ struct FileReading {
   const ReadOptions& options;
   // Set as soon as it is sure, so that a failure is not taken for some other kind of file.
   bool& looks_like_trace;
+  // Where the file lies, packed or not. Empty for a pipe, a URL or an archive's entry.
+  std::string disk_path{};
 };
 
 // A format. Each has a folder of its own, and a line in read_trace.cc.

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <map>
-#include <tuple>
 #include <vector>
 
 #include "read/kineto/batch.h"
+#include "read/model/form_maker.h"
 #include "trace/trace.h"
 
 namespace stepscope {
@@ -13,7 +12,8 @@ namespace stepscope {
 // they first appear, which makes the Trace the same for any number of threads.
 class TraceBuilder {
  public:
-  TraceBuilder(Trace& trace, RawForms& raw_forms) : trace_(trace), raw_forms_(raw_forms) {}
+  TraceBuilder(Trace& trace, RawForms& raw_forms)
+      : trace_(trace), raw_forms_(raw_forms), forms_(trace) {}
 
   void Append(const Batch& batch);
 
@@ -21,13 +21,11 @@ class TraceBuilder {
 
  private:
   FormId AddForm(RawFormId raw_id);
-  TrackId TrackOf(const RawForm& raw, Kind kind);
 
   Trace& trace_;
   RawForms& raw_forms_;
   std::vector<FormId> form_of_raw_;
-  std::size_t form_bytes_ = 0;
-  std::map<std::tuple<bool, StringId, std::int64_t, std::int64_t>, TrackId> tracks_;
+  FormMaker forms_;
   Damage damage_;
 };
 
