@@ -11,6 +11,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "read/read_trace.h"
+#include "read/rocprof/csv_sets.h"
 
 namespace stepscope {
 namespace {
@@ -114,6 +115,7 @@ class Finder {
   }
 
   std::vector<Candidate> Take() {
+    FoldCsvSets(found_);
     std::ranges::sort(found_, {},
                       [](const Candidate& file) { return std::tie(file.run, file.path); });
     return std::move(found_);

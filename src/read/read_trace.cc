@@ -8,9 +8,12 @@
 #include <span>
 #include <vector>
 
+#include "read/foreign/foreign_formats.h"
 #include "read/kineto/kineto_reader.h"
 #include "read/packed_folder.h"
 #include "read/pickle/pickle_reader.h"
+#include "read/rocprof/csv_sets.h"
+#include "read/rocprof/rocprof_readers.h"
 #include "read/sqlite/sqlite_reader.h"
 
 namespace stepscope {
@@ -24,9 +27,8 @@ std::vector<Trace> ReadAnyPickle(FileReading& reading) {
 // Asked in this order.
 std::span<const Reader> Readers() {
   static const std::array kReaders = {
-      SqliteReader(),
-      KinetoReader(),
-      Reader{IsPickle, ReadAnyPickle},
+      SqliteReader(),     RocprofJsonReader(), KinetoReader(), Reader{IsPickle, ReadAnyPickle},
+      RocprofCsvReader(),
   };
   return kReaders;
 }
@@ -38,6 +40,37 @@ std::unique_ptr<Source> OpenFileOrEntry(const std::string& path, Progress* progr
   const auto entry = entries.find(location->inner);
   if (entry == entries.end()) throw Error("is not in its archive. Check the path.");
   return location->folder->Open(entry->second, progress);
+}
+
+std::string WhyNoReader(const std::string& name) {
+  const std::string foreign = ForeignByName(name);
+  return !foreign.empty()
+             ? foreign
+             : "is in no format that Stepscope reads. Pass a trace from torch.profiler, an SQLite "
+               "export of Nsight Systems, "
+               "rocprofv3's JSON or CSV, a CUDA memory snapshot or c10d's flight-recorder dumps.";
+}
+
+std::vector<Trace> Numbered(std::vector<Trace> traces) {
+  for (std::size_t place = 0; place < traces.size(); ++place) {
+    traces[place].info.place_in_file = place;
+    traces[place].info.shares_file = traces.size() > 1;
+  }
+  return traces;
+}
+
+// The one format that spreads a trace over several files.
+std::vector<Trace> ReadCsvSet(const std::string& path, const std::string& name,
+                              const ReadOptions& options) {
+  bool looks_like_trace = false;
+  const auto open = [&](const std::string& file) {
+    return OpenFileOrEntry(file, options.progress);
+  };
+  try {
+    return Numbered(ReadRocprofCsvSet(CsvSetOf(path), open, name, options, looks_like_trace));
+  } catch (const Error& error) {
+    throw UnreadableTrace(fmt::format("{} {}", name, error.what()), looks_like_trace);
+  }
 }
 
 std::vector<Trace> ReadSource(std::unique_ptr<Source> source, const std::string& name,
@@ -53,24 +86,20 @@ std::vector<Trace> ReadSource(std::unique_ptr<Source> source, const std::string&
           "is an archive, which cannot be read through a pipe or a URL, or inside another archive. "
           "Unpack it first, or pass it as a file on a disk.");
     }
+    if (const std::string foreign = ForeignByHead(decoded.head); !foreign.empty())
+      throw Error(foreign);
     const auto reader = std::ranges::find_if(
         Readers(), [&](const Reader& candidate) { return candidate.recognises(decoded.head); });
-    if (reader == Readers().end())
-      throw Error(
-          "is not JSON, so it is no PyTorch trace. Pass the file that torch.profiler wrote.");
+    if (reader == Readers().end()) throw Error(WhyNoReader(name));
     FileReading reading{*decoded.source, name, options, looks_like_trace, disk_path};
-    std::vector<Trace> traces = reader->read(reading);
-    for (std::size_t place = 0; place < traces.size(); ++place) {
-      traces[place].info.place_in_file = place;
-      traces[place].info.shares_file = traces.size() > 1;
-    }
-    return traces;
+    return Numbered(reader->read(reading));
   } catch (const ExpansionError& error) {
     throw UnreadableTrace(fmt::format("{} {}", name, error.what()), true);
   } catch (const Error& error) {
     // What an archive could not unpack may be a trace, whatever its name.
     const bool is_damaged = decoded.source != nullptr && !stored.Fault().empty();
-    throw UnreadableTrace(fmt::format("{} {}", name, error.what()), looks_like_trace || is_damaged);
+    throw UnreadableTrace(fmt::format("{} {}", name, error.what()),
+                          looks_like_trace || is_damaged || IsForeignRefusal(error.what()));
   }
 }
 
@@ -85,6 +114,7 @@ std::vector<Trace> ReadTraces(const std::string& path, const ReadOptions& option
                               const std::string& from_folder) {
   const std::string full =
       from_folder.empty() || path.starts_with('/') ? path : from_folder + '/' + path;
+  if (IsOfCsvSet(full)) return ReadCsvSet(full, path, options);
   std::unique_ptr<Source> source;
   try {
     source = OpenFileOrEntry(full, options.progress);

@@ -10,7 +10,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "read/find_files.h"
+#include "read/foreign/foreign_formats.h"
 #include "read/read_trace.h"
+#include "read/rocprof/csv_sets.h"
 #include "run/form_runs.h"
 #include "trace/defect_kinds.h"
 #include "workspace/capture_files.h"
@@ -53,6 +55,7 @@ std::vector<ReadFile> ReadWhole(const Candidate& archive, PackedFolder& folder,
       folder.Walk(at_once, options.progress,
                   [&](const PackedFolder::Entry& entry, std::unique_ptr<Source> source) {
                     const Candidate file = CandidateIn(archive, entry);
+                    if (IsOfCsvSet(file.path)) return;
                     ReadOptions own = options;
                     if (!folder.HoldsUpOthers(entry))
                       own.threads = (options.threads + at_once - 1) / at_once;
@@ -64,8 +67,20 @@ std::vector<ReadFile> ReadWhole(const Candidate& archive, PackedFolder& folder,
                   });
   std::vector<ReadFile> files;
   files.reserve(contents.entries.size() + 1);
-  for (const auto& [name, entry] : contents.entries)
-    files.emplace_back(CandidateIn(archive, entry), std::move(by_place[entry.place]));
+  std::vector<Candidate> sets;
+  for (const auto& [name, entry] : contents.entries) {
+    if (IsOfCsvSet(name)) {
+      sets.push_back(CandidateIn(archive, entry));
+    } else {
+      files.emplace_back(CandidateIn(archive, entry), std::move(by_place[entry.place]));
+    }
+  }
+  // Files that are read together need the list of entries, and so another pass.
+  FoldCsvSets(sets);
+  for (const Candidate& set : sets)
+    files.emplace_back(set, OutcomeOf(set, [&] {
+                         return digest(ReadTraces(set.path, options), options.threads);
+                       }));
   if (!contents.fault.empty())
     files.emplace_back(CandidateForFault(archive, contents),
                        Outcome{.failure = archive.path + ' ' + contents.fault});
@@ -175,6 +190,10 @@ Loaded Assemble(const std::vector<Candidate>& files, std::vector<Outcome> outcom
     const Candidate& file = files[index];
     Outcome& outcome = outcomes[index];
     if (outcome.digests.empty() && outcome.failure.empty()) continue;
+    if (IsForeignRefusal(outcome.failure)) {
+      loaded.warnings.push_back({file.path, outcome.failure, false, file.was_named});
+      continue;
+    }
     if (folders.empty() || folders.back().name != file.run) folders.push_back({file.run});
     std::ranges::move(outcome.digests, std::back_inserter(folders.back().digests));
     if (outcome.failure.empty()) continue;

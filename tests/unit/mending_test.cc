@@ -88,7 +88,7 @@ TEST(Mending, SaysWhenASecondTraceFollows) {
 TEST(Refusing, NamesTheFileAndTheCause) {
   const std::pair<const char*, const char*> cases[] = {
       {"", "is empty"},
-      {"loss: 0.3", "is not JSON"},
+      {"loss: 0.3", "is in no format that Stepscope reads"},
       {R"({"lr": 3})", "no \"traceEvents\""},
       {"[1, 2]", "not a list of trace events"},
       {R"([{"text": "a"}])", "no readable trace events"},

@@ -93,7 +93,8 @@ std::optional<std::size_t> DocumentScanner::ScanStart(Stretch stretch) {
   const char first = stretch.text.front();
   if (IsSpace(first)) return 1;
   if (first != '{' && first != '[')
-    throw Error("is not JSON, so it is no PyTorch trace. Pass the file that torch.profiler wrote.");
+    throw Error(
+        "starts with blank space, but no JSON follows. Pass the file as the profiler wrote it.");
   is_bare_list_ = first == '[';
   state_ = is_bare_list_ ? State::kListStart : State::kMembers;
   return 1;

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "read/foreign/foreign_formats.h"
 #include "read/kineto/builder.h"
 #include "read/kineto/pipeline.h"
 #include "read/kineto/split_merged.h"
@@ -73,6 +74,8 @@ std::vector<Trace> Read(FileReading& reading) {
   std::vector<Trace> traces(1);
   traces[0].info.file = reading.name;
   Scan(reading.source, reading.options, traces[0], reading.looks_like_trace);
+  if (const std::string foreign = ForeignByEvents(traces[0]); !foreign.empty())
+    throw Error(foreign);
   if (std::vector<Trace> ranks = SplitMerged(traces[0], reading.options.threads); !ranks.empty())
     return ranks;
   BuildModel(traces[0], reading.options.threads);

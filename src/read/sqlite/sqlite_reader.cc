@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "read/rocprof/rocprof_readers.h"
 #include "read/sqlite/sqlite_database.h"
 
 namespace stepscope {
@@ -11,7 +12,7 @@ namespace {
 bool IsSqlite(std::string_view head) { return head.starts_with("SQLite format 3"); }
 
 std::vector<Trace> ReadSqlite(FileReading& reading) {
-  const std::vector<SqliteFormat> formats = {};
+  const std::vector<SqliteFormat> formats = {RocpdFormat()};
   const SqliteFile file(reading);
   SqliteDatabase database(file);
   for (const SqliteFormat& format : formats) {

@@ -1,0 +1,47 @@
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "read/foreign/foreign_formats.h"
+#include "read/rocprof/rocprof_readers.h"
+#include "read/sqlite/sqlite_database.h"
+
+namespace stepscope {
+namespace {
+
+// rocmProfileData's tables have the same prefix, and another layout.
+bool IsRpd(SqliteDatabase& database) { return database.Has("rocpd_op"); }
+
+bool IsRocpd(SqliteDatabase& database) {
+  return database.Has("rocpd_kernel_dispatch") || database.Has("rocpd_info_agent") ||
+         IsRpd(database);
+}
+
+std::string AsShellWord(std::string_view path) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./";
+  if (path.find_first_not_of(kPlain) == std::string_view::npos) return std::string(path);
+  std::string word = "'";
+  for (const char c : path) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return word + '\'';
+}
+
+std::vector<Trace> RefuseRocpd(SqliteDatabase& database, FileReading& reading) {
+  if (IsRpd(database))
+    throw Error(
+        RefuseForeign("an RPD database from rocmProfileData",
+                      "Record with torch.profiler, or with `rocprofv3 --output-format json`."));
+  const bool is_plain_file = !reading.disk_path.empty() && !reading.name.ends_with(".gz") &&
+                             !reading.name.ends_with(".zst");
+  throw Error(RefuseForeign(
+      "a rocpd database from rocprofv3",
+      fmt::format("{} it with `rocpd convert -i {} --output-format csv --output-path csv` and pass "
+                  "the folder csv, or record with `--output-format json`.",
+                  is_plain_file ? "Convert" : "Unpack it to a file, convert",
+                  is_plain_file ? AsShellWord(reading.name) : "FILE")));
+}
+
+}  // namespace
+
+SqliteFormat RocpdFormat() { return {IsRocpd, RefuseRocpd}; }
+
+}  // namespace stepscope
