@@ -16,8 +16,9 @@ namespace {
 // A merged file has only its first process's metadata.
 bool MayBeOneProcess(const TraceInfo& a, const TraceInfo& b) {
   if (a.shares_file != b.shares_file) return true;
-  return a.host == b.host && a.process == b.process && a.base_time == b.base_time &&
-         (a.rank == b.rank || !a.rank || !b.rank);
+  // Not every format names its host.
+  return (a.host == b.host || a.host.empty() || b.host.empty()) && a.process == b.process &&
+         a.base_time == b.base_time && (a.rank == b.rank || !a.rank || !b.rank);
 }
 
 // Steps that begin in the same nanosecond are the same.
@@ -51,7 +52,7 @@ void DropCopies(Folder& folder) {
   std::ranges::stable_sort(traces, {}, [](const DigestPtr* trace) {
     const TraceInfo& info = (*trace)->info;
     return std::tuple(info.fingerprint, info.shares_file, !info.rank, info.rank,
-                      info.defects.size());
+                      info.defects.size(), info.host.empty());
   });
   const Digest* kept = nullptr;
   for (DigestPtr* trace : traces) {

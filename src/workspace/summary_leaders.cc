@@ -74,7 +74,9 @@ void SummaryPage::Leaders() {
     if (!NamesGraphLaunch(ops.At(row, "name").text())) rows.push_back(row);
   }
   ops.KeepRows(rows);
-  const double in_graphs = Share(launched - Total(ops, "device_ns"), launched);
+  // Work without a launch is GPU time too.
+  const Nanos whole = std::max(launched, Total(kernels, "device_ns"));
+  const double in_graphs = Share(launched - Total(ops, "device_ns"), whole);
   if (in_graphs > 0.5) Top("Top kernels", "GPU time", kernels, "device_ns");
   if (in_graphs >= 0.01)
     Heading(
@@ -83,7 +85,7 @@ void SummaryPage::Leaders() {
                     "Profile the capture of these graphs too, put that trace in this one's "
                     "folder or a sub-folder, and pass the folder. If it is there, it does not fit.",
                     FormatShare(in_graphs)));
-  Top("Top operators", "GPU time they launch", ops, "device_ns", launched);
+  Top("Top operators", "GPU time they launch", ops, "device_ns", whole);
   if (in_graphs <= 0.5) Top("Top kernels", "GPU time", kernels, "device_ns");
 }
 

@@ -42,7 +42,12 @@ def test_named_alone_or_beside_a_trace(stepscope, tmp_path, name, data, what):
 
 
 def test_our_own_perfetto_export_is_told_by_content(stepscope, tmp_path):
-    assert stepscope.run("export", TRACE, "--to", "perfetto", "-o", tmp_path / "out.pftrace").returncode == 0
+    assert (
+        stepscope.run(
+            "export", TRACE, "--to", "perfetto", "--output", tmp_path / "out.pftrace"
+        ).returncode
+        == 0
+    )
     result = stepscope.run("summary", "-", stdin=(tmp_path / "out.pftrace").read_bytes())
     assert "Perfetto protobuf" in result.stderr
 

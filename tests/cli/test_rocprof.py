@@ -76,7 +76,23 @@ def tables(pid=71, agent="Agent {}".format):
     files = {
         "kernel_trace": [["Kind", *ids, "Kernel_Name", *times, *sizes]]
         + [
-            ["KERNEL_DISPATCH", agent(2), 1, 3, pid, name, link, T + a, T + b, 256, 1, 1, 1025, 2, 1]
+            [
+                "KERNEL_DISPATCH",
+                agent(2),
+                1,
+                3,
+                pid,
+                name,
+                link,
+                T + a,
+                T + b,
+                256,
+                1,
+                1,
+                1025,
+                2,
+                1,
+            ]
             for name, link, a, b in KERNELS
         ],
         "memory_copy_trace": [
@@ -204,7 +220,10 @@ def test_processes_are_kept_apart(stepscope, tmp_path):
     save(folders[1], converted, prefix="out")
     for folder in folders:
         rows = stepscope.report("traces", folder)
-        assert [(row["kernel_ns"], row["runtime_calls"]) for row in rows] == [(50_071, 3), (50_072, 3)]
+        assert [(row["kernel_ns"], row["runtime_calls"]) for row in rows] == [
+            (50_071, 3),
+            (50_072, 3),
+        ]
 
 
 def test_json_and_csv_of_one_process_count_once(stepscope, tmp_path):
@@ -252,7 +271,9 @@ def test_advice_names_rocprofs_flags(stepscope, tmp_path):
     assert "--hip-runtime-trace" in found["unlinked_device_work"]
 
 
-@pytest.mark.parametrize("data", [document().encode(), b"".join(map(as_csv, tables().values()))], ids=["json", "csv"])
+@pytest.mark.parametrize(
+    "data", [document().encode(), b"".join(map(as_csv, tables().values()))], ids=["json", "csv"]
+)
 def test_mutations_are_read_or_refused(stepscope, tmp_path, data):
     rng = random.Random(18)
     for number in range(200):
@@ -275,3 +296,20 @@ def test_rocpd_gives_the_command_that_converts_it(stepscope, tmp_path):
         result = stepscope.run("summary", path, cwd=tmp_path)
         assert result.returncode == 1
         assert "rocpd convert -i 'my results.db' --output-format csv" in result.stderr
+
+
+def test_pytorchs_own_collective_range_is_not_counted_twice(stepscope, tmp_path):
+    files = tables()
+    mark = ["MARKER_CORE_RANGE_API", "nccl:all_reduce, op_id = 10", 71, 71, 9, T + 5500, T + 9500]
+    files["marker_api_trace"].append(mark)
+    save(tmp_path, files)
+    (collective,) = stepscope.report("collectives", tmp_path)
+    assert "all_reduce" in collective.values()
+
+
+def test_the_share_of_graphs_counts_work_without_a_launch(stepscope, tmp_path):
+    files = tables()
+    calls = files["hip_api_trace"][:3]
+    calls[1][1], calls[1][4], calls[2][1] = "hipGetDevice", 99, "hipGraphLaunch"
+    save(tmp_path, {"kernel_trace": files["kernel_trace"], "hip_api_trace": calls})
+    assert "60.0% of GPU time is replayed" in stepscope.run("summary", tmp_path).stdout

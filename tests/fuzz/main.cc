@@ -23,8 +23,8 @@ std::string_view Flag(std::span<char*> arguments, std::string_view prefix) {
 
 void Start(std::span<char*> arguments) {
   std::string names;
-  for (const FuzzTarget& target :
-       {TraceTarget(), DigestTarget(), KinetoTarget(), DynoTarget(), RingTarget()}) {
+  for (const FuzzTarget& target : {TraceTarget(), DigestTarget(), KinetoTarget(), DynoTarget(),
+                                   RingTarget(), RocprofTarget()}) {
     if (target.name == Flag(arguments, "--target=")) chosen = target;
     names += fmt::format(" {}", target.name);
   }

@@ -71,7 +71,7 @@ constexpr auto kRules = std::to_array<Rule>({
      "implicit gemm|igemm fwd|igemm bwd|igemm wrw|im col|im d col|col im|col d im|"
      "vol col|col vol|cask cudnn|dconv|depthwise|xdlops bwd weight|fft d r c|fft d c r"},
     {kMatmul,
-     "*gemm*|*gemv*|*matmul*|mat mul|cijk|nvjet|mm|bmm|addmm|baddbmm|marlin|machete|"
+     "*gemm*|*gemv*|*matmul*|mat mul|mul mat|cijk|nvjet|mm|bmm|addmm|baddbmm|marlin|machete|"
      "split kreduce|split k reduce|reduce split k|splitk|wv split*|wv splt*|llmm|"
      "cublas*|epilogue|dot kernel|fused moe kernel|fmoe|xmma"},
     {kElementwise, "rotary*|*rope"},

@@ -195,6 +195,7 @@ class RocprofCsvTables {
   }
 
   void AddKernel(RocprofRecords::Timed times, Process& process) {
+    if (Text("kernel_name").empty()) fault_ = "the kernel has no name";
     times.name = process.records.names.Intern(Text("kernel_name"));
     const auto size = [&](std::string_view column) {
       return static_cast<std::uint32_t>(Count(column).value_or(0));

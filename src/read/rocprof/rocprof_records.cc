@@ -134,9 +134,14 @@ void WriteHostCalls(const RocprofRecords& records, EventWriter& out) {
     const std::string_view name = records.names[call.name];
     if (call.domain == kMarker) {
       WriteRoctx(records, call, out);
+    } else if (call.domain == kRccl && marks_collectives) {
+      // As a span, it would come between PyTorch's own range and the launch.
+      out.Add(
+          out.Finish('i', name, "user_annotation", records.process, std::to_string(call.thread)),
+          call.start, 0);
     } else if (call.domain == kRccl) {
-      out.Add(out.Span(marks_collectives ? name : RangeOfRcclCall(name), "user_annotation",
-                       records.process, std::to_string(call.thread)),
+      out.Add(out.Span(RangeOfRcclCall(name), "user_annotation", records.process,
+                       std::to_string(call.thread)),
               call.start, LengthOfRecord(call));
     } else {
       const auto [form, is_new] = forms.try_emplace({call.name, call.thread});
