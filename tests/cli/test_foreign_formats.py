@@ -34,7 +34,8 @@ def test_named_alone_or_beside_a_trace(stepscope, tmp_path, name, data, what):
     for path in (tmp_path / name, tmp_path):
         result = stepscope.run("summary", path)
         assert result.returncode == 1
-        assert name in result.stderr and what in result.stderr
+        assert name in result.stderr
+        assert what in result.stderr
     (tmp_path / TRACE.name).write_bytes(TRACE.read_bytes())
     result = stepscope.run("summary", "--strict", tmp_path)
     assert result.returncode == 0

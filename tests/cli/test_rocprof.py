@@ -99,8 +99,12 @@ def tables(pid=71, agent="Agent {}".format):
             ["Direction", "Stream_Id", "Source_Agent_Id", "Destination_Agent_Id", *times],
             ["MEMORY_COPY_DEVICE_TO_HOST", 3, agent(2), agent(0), 5, T + 57_000, T + 60_000],
         ],
-        "agent_info": [["Node_Id", "Logical_Node_Id", "Agent_Type", "Cu_Count", "Product_Name"]]
-        + [[0, 0, "CPU", 64, "EPYC"], [1, 1, "GPU", 304, GPU], [2, 2, "GPU", 304, GPU]],
+        "agent_info": [
+            ["Node_Id", "Logical_Node_Id", "Agent_Type", "Cu_Count", "Product_Name"],
+            [0, 0, "CPU", 64, "EPYC"],
+            [1, 1, "GPU", 304, GPU],
+            [2, 2, "GPU", 304, GPU],
+        ],
         "kernel_stats": [["Name", "Calls", "TotalDurationNs"], [GEMM, 1, 20_000]],
     }
     for domain, name, link, a, b in CALLS:
@@ -310,6 +314,7 @@ def test_pytorchs_own_collective_range_is_not_counted_twice(stepscope, tmp_path)
 def test_the_share_of_graphs_counts_work_without_a_launch(stepscope, tmp_path):
     files = tables()
     calls = files["hip_api_trace"][:3]
-    calls[1][1], calls[1][4], calls[2][1] = "hipGetDevice", 99, "hipGraphLaunch"
+    calls[1][1] = "hipGraphLaunch"
+    calls[2][1], calls[2][4], calls[2][6] = "hipDeviceSynchronize", 99, T + 60_000
     save(tmp_path, {"kernel_trace": files["kernel_trace"], "hip_api_trace": calls})
-    assert "60.0% of GPU time is replayed" in stepscope.run("summary", tmp_path).stdout
+    assert "40.0% of GPU time is replayed" in stepscope.run("summary", tmp_path).stdout
