@@ -10,6 +10,7 @@
 #include "facts/host/profiler_stalls.h"
 #include "facts/steps/missing_work.h"
 #include "trace/defect_kinds.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -46,7 +47,8 @@ DigestPtr MakeDigest(const Trace& trace, const Query& query, const PartSpecs& pa
   if (trace.size() < kWorthThreads) threads = 1;
   const Facts facts(trace, query, threads);
   auto digest = std::make_shared<Digest>(Digest{trace.info, facts.steps});
-  if (trace.step_marks.empty() && query.settings.step_marker.empty())
+  if (trace.step_marks.empty() && !IsMemorySnapshot(trace.info) &&
+      query.settings.step_marker.empty())
     digest->info.defects.push_back(NoStepMarks(facts));
   if (const IntervalSet& missing = facts.Shared<MissingWork>().time;
       !missing.empty() && !trace.work.empty())

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/units.h"
+#include "facts/memory/holdings.h"
 #include "facts/memory/usage.h"
 #include "findings/engine/merge_symptoms.h"
 #include "findings/engine/phrases.h"
@@ -27,6 +29,22 @@ constexpr Measure kRises{"rises", Unit::kCount};
 constexpr Measure kFirstLevel{"first_bytes", Unit::kBytes};
 constexpr Measure kLastLevel{"last_bytes", Unit::kBytes};
 constexpr Measure kStepsLeft{"steps_until_full", Unit::kCount};
+constexpr Measure kKeptBy{"line_growth_bytes", Unit::kBytes};
+
+// In a snapshot, the line whose memory grew most from the first step's end to the last one's.
+void AddGrowingLine(const Trace& trace, const Allocator& allocator, Evidence& evidence) {
+  if (allocator.step_ends.empty()) return;
+  std::map<std::string, std::int64_t> growth;
+  for (const std::int64_t sign : {-1, 1}) {
+    const std::size_t end = sign < 0 ? allocator.step_ends.front() : allocator.step_ends.back();
+    for (const MemoryHolding& line :
+         MemoryHoldings(trace, allocator, &allocator.records[end]).by_place)
+      growth[line.place] += sign * line.bytes;
+  }
+  const auto most = std::ranges::max_element(growth, {}, [](auto& line) { return line.second; });
+  if (most != growth.end() && most->second >= kLeastGrowth)
+    evidence.Add(kKeptBy, most->second, most->first);
+}
 
 std::optional<Symptom> Observe(const Facts& facts) {
   std::optional<Symptom> worst;
@@ -47,6 +65,7 @@ std::optional<Symptom> Observe(const Facts& facts) {
     evidence.Add(kRises, levels.size() - 1);
     evidence.Add(kFirstLevel, levels.front());
     evidence.Add(kLastLevel, levels.back());
+    AddGrowingLine(facts.trace, allocator, evidence);
     if (usage.peak != nullptr && allocator.capacity > usage.peak->allocated)
       evidence.Add(kStepsLeft, (*allocator.capacity - usage.peak->allocated) / growth + 1);
   }
@@ -66,6 +85,9 @@ Wording Word(const Finding& finding) {
       evidence.Top(kGrowth).subject, FormatBytes(evidence.Integer(kGrowth)),
       Counted(evidence.Integer(kRises), "step"), FormatBytes(evidence.Integer(kFirstLevel)),
       FormatBytes(evidence.Integer(kLastLevel)));
+  if (evidence.Has(kKeptBy))
+    message += fmt::format(" Of that, {} came from {}.", FormatBytes(evidence.Integer(kKeptBy)),
+                           evidence.Top(kKeptBy).subject);
   if (evidence.Has(kStepsLeft))
     message += fmt::format(" At this rate the device is full in {}.",
                            Counted(evidence.Integer(kStepsLeft), "step"));

@@ -7,6 +7,7 @@ namespace stepscope {
 // Each is defined in the file and namespace of its name.
 #define STEPSCOPE_KINDS(KIND) \
   KIND(collective_mismatch)   \
+  KIND(out_of_memory)         \
   KIND(crash)                 \
   KIND(hang)                  \
   KIND(straggler)             \
@@ -37,6 +38,7 @@ namespace stepscope {
   KIND(unfused_kernels)       \
   KIND(low_efficiency)        \
   KIND(memory_pressure)       \
+  KIND(fragmentation)         \
   KIND(memory_growth)
 
 #define STEPSCOPE_DECLARE(name) \

@@ -14,13 +14,14 @@
 #include "read/pickle/pickle_reader.h"
 #include "read/rocprof/csv_sets.h"
 #include "read/rocprof/rocprof_readers.h"
+#include "read/snapshot/snapshot_reader.h"
 #include "read/sqlite/sqlite_reader.h"
 
 namespace stepscope {
 namespace {
 
 std::vector<Trace> ReadAnyPickle(FileReading& reading) {
-  static const std::vector<PickledFormat> kFormats = {};
+  static const std::vector<PickledFormat> kFormats = {MemorySnapshotFormat()};
   return ReadPickled(reading, kFormats);
 }
 

@@ -45,6 +45,9 @@ void DropHelpers(Folder& folder) {
 
 std::vector<Run> FormRuns(std::vector<Folder> folders) {
   std::vector<Run> runs;
+  for (Folder& snapshots : JoinFolders(TakeSnapshots(folders)))
+    runs.emplace_back(std::move(snapshots.name), std::move(snapshots.digests),
+                      std::move(snapshots.defects));
   for (Folder& folder : JoinFolders(std::move(folders))) {
     DropDuplicates(folder);
     for (Folder& job : SplitJobs(std::move(folder))) {

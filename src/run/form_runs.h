@@ -24,4 +24,8 @@ struct Folder {
 void DropDuplicates(Folder& folder);
 [[nodiscard]] std::vector<Folder> SplitJobs(Folder folder);
 
+// Memory snapshots are runs of their own: they name no process, and would pass for further ranks.
+inline constexpr std::string_view kSnapshotsBesideTraces = "(memory snapshots)";
+[[nodiscard]] std::vector<Folder> TakeSnapshots(std::vector<Folder>& folders);
+
 }  // namespace stepscope

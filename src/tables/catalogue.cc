@@ -41,6 +41,7 @@
   TABLE(CollectivesTable)       \
   TABLE(MemoryTable)            \
   TABLE(MemoryOwnersTable)      \
+  TABLE(MemoryUsesTable)        \
   TABLE(AllocationsTable)       \
   TABLE(MemoryCurveTable)       \
   TABLE(RooflineTable)          \

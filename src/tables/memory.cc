@@ -1,5 +1,7 @@
 #include "facts/memory/usage.h"
 #include "tables/engine/table_spec.h"
+#include "trace/args.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -16,10 +18,11 @@ void GatherMemory(const Facts& facts, Table& table) {
          {"peak_reserved_bytes", usage.peak_reserved},
          {"capacity_bytes", allocator.capacity},
          {"peak_at_ns", trace.start[usage.peak->event]},
-         {"peak_op", trace.NameIfAny(RequesterOf(trace, usage.peak->event))},
+         {"peak_op", RequesterName(trace, usage.peak->event)},
          {"initial_bytes", allocator.has_totals ? Cell(first.allocated - first.bytes) : Cell()},
          {"growth_bytes", usage.GrowthPerStep()},
-         {"allocations", usage.allocations}});
+         {"allocations", usage.allocations},
+         {"peak_line", SharedText(trace, trace.FormOf(usage.peak->event), snapshot_arg::kLine)}});
   }
 }
 
@@ -46,6 +49,9 @@ TableSpec MemoryTable() {
               {"growth_bytes", Unit::kBytes,
                "The median change from the end of one whole step to the end of the next."},
               {"allocations", Unit::kCount, "How many."},
+              Field("peak_line", Unit::kPath,
+                    "In a snapshot, the Python line that reaches the peak.")
+                  .Detail(),
           },
       .if_empty = kNoMemoryEvents,
       .gather = GatherMemory,

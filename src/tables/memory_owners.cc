@@ -1,12 +1,16 @@
 #include "facts/host/modules.h"
+#include "facts/memory/holdings.h"
 #include "facts/memory/usage.h"
 #include "read/dialect/inputs.h"
 #include "tables/engine/table_spec.h"
+#include "trace/args.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
 
 struct MemoryOwnersSum {
+  EventId example = kNoEvent;
   std::int64_t alive = 0;
   std::int64_t kept = 0;
   double allocated = 0;
@@ -19,31 +23,42 @@ void AddAllocator(const Facts& facts, const Allocator& allocator, Table& table) 
   const MemoryRecord* moment = facts.rows.memory_at ? allocator.At(trace, *facts.rows.memory_at)
                                                     : MemoryUsage(facts, allocator).peak;
   if (moment == nullptr) return;
+  // In a snapshot, a form stands for a stack.
+  const bool is_snapshot = IsMemorySnapshot(trace.info);
   std::map<std::pair<std::optional<std::string_view>, std::uint32_t>, MemoryOwnersSum> sums;
   std::int64_t unexplained = moment->allocated;
   for (const Allocation& block : PairAllocations(trace, allocator)) {
-    if (block.allocation == nullptr) continue;
-    const EventId event = block.allocation->event;
+    if (block.origin() == nullptr) continue;
+    const EventId event = block.origin()->event;
+    const bool is_counted = block.allocation != nullptr && facts.IsChosen(event);
+    if (block.earlier != nullptr && PlaceOfAllocation(trace, trace.FormOf(event)).empty()) continue;
     const bool is_alive = block.IsAliveAfter(moment);
-    if (!is_alive && !facts.IsChosen(event)) continue;
-    MemoryOwnersSum& sum =
-        sums[{trace.NameIfAny(RequesterOf(trace, event)), modules.OwnerOf(event).node}];
+    if (!is_alive && !is_counted) continue;
+    MemoryOwnersSum& sum = sums[{RequesterName(trace, event),
+                                 is_snapshot ? trace.form[event] : modules.OwnerOf(event).node}];
+    sum.example = event;
     sum.alive += is_alive ? block.bytes() : 0;
     unexplained -= is_alive ? block.bytes() : 0;
-    if (!facts.IsChosen(event)) continue;
+    if (!is_counted) continue;
     sum.kept += block.free == nullptr ? block.bytes() : 0;
     sum.allocated += static_cast<double>(block.bytes());
     ++sum.allocations;
   }
   for (const auto& [key, sum] : sums) {
-    const std::string module = modules.Path(key.second);
+    const std::string module = is_snapshot ? "" : modules.Path(key.second);
+    const auto text = [&](std::string_view name) {
+      return SharedText(trace, trace.FormOf(sum.example), name);
+    };
     table.Add({{"device", allocator.device},
                {"op", key.first},
                {"module", TextOrNull(module)},
                {"at_peak_bytes", sum.alive},
                {"kept_bytes", sum.kept},
                {"allocated_bytes", WholeBytes(sum.allocated)},
-               {"allocations", sum.allocations}});
+               {"allocations", sum.allocations},
+               {"line", text(snapshot_arg::kLine)},
+               {"use", text(snapshot_arg::kUse)},
+               {"stack", text(snapshot_arg::kStack)}});
   }
   if (unexplained > 0 && allocator.has_totals)
     table.Add({{"device", allocator.device},
@@ -82,6 +97,14 @@ TableSpec MemoryOwnersTable() {
               {"kept_bytes", Unit::kBytes, "Allocated and never freed.", Merge::kSum},
               {"allocated_bytes", Unit::kBytes, "Allocated in all.", Merge::kSum},
               {"allocations", Unit::kCount, "How many.", Merge::kSum},
+              {"line", Unit::kPath,
+               "As in the allocations table. In a snapshot, each has its own rows."},
+              {"use", Unit::kText, "Likewise."},
+              Field("stack", Unit::kPath,
+                    "The stack with most of the bytes. Group by stack to see each.")
+                  .Heaviest("allocated_bytes")
+                  .By("stack")
+                  .Detail(),
           },
       .order = {"at_peak_bytes", "allocated_bytes"},
       .if_empty = kNoMemoryEvents,

@@ -73,6 +73,12 @@ inline constexpr DefectKind kDefectKinds[] = {
     {"records_overwritten", Severity::kPartial,
      "Steps that were asked of the recorder had left its buffer"},
     {"records_damaged", Severity::kPartial, "The job wrote over the recorder's memory"},
+    {"memory_history_gaps", Severity::kPartial,
+     "A memory snapshot's history lacks frees, so totals may be too high"},
+    {"no_memory_history", Severity::kNote,
+     "A memory snapshot has only the state at the dump, which stands for the peak"},
+    {"untimed_memory_history", Severity::kNote,
+     "A memory snapshot's entries have no times, and are put a microsecond apart"},
     {"stacks_unavailable", Severity::kNote,
      "The system forbids reading the job's memory, or its Python is unknown. The rest is "
      "recorded."},

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "run/form_runs.h"
 #include "table/write.h"
 #include "tables/catalogue.h"
 #include "tables/step_costs.h"
@@ -31,6 +32,11 @@ std::vector<const TableSpec*> UsualTables() {
 
 std::string Summarize(std::span<const Run> runs, const Query& query, const Terminal& terminal) {
   if (runs.size() == 1) return SummaryPage(runs[0], query, terminal).Text();
+  if (runs.size() == 2 && runs[1].name.ends_with(kSnapshotsBesideTraces) && FirstHoldsTheRest(runs))
+    return (StepsForMeans(runs[0], query).empty()
+                ? ""
+                : SummaryPage(runs[0], query, terminal).Text() + '\n') +
+           SummaryPage(runs[1], query, terminal).Text();
   // No folder would name that run alone.
   const bool shows_first = FirstHoldsTheRest(runs) && !StepsForMeans(runs[0], query).empty();
   std::string text = shows_first ? SummaryPage(runs[0], query, terminal).Text() + '\n' : "";

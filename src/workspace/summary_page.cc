@@ -16,6 +16,7 @@
 #include "tables/catalogue.h"
 #include "tables/last_stacks.h"
 #include "tables/verdict.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -45,6 +46,15 @@ SummaryPage::SummaryPage(const Run& run, const Query& query, const Terminal& ter
 }
 
 std::string SummaryPage::Text() {
+  if (IsMemorySnapshot(run_.files[0].info())) {
+    Snapshots();
+    Health();
+    return text_ + '\n' +
+           terminal_.Styled(
+               Style::kDim,
+               "Every line and stack: stepscope report memory_owners PATH --columns all") +
+           '\n';
+  }
   Job();
   Findings();
   Stacks();

@@ -36,6 +36,10 @@ class SummaryPage {
   void Findings();
   void Budget();
 
+  // In summary_memory.cc.
+  void Snapshots();
+  void SnapshotFindings();
+
   // In summary_stacks.cc.
   void Stacks();
   void Stack(std::size_t first, std::size_t end);

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "trace/args.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -29,12 +30,21 @@ Allocators::Allocators(const Trace& trace) {
   const IntegerArg reserved(trace, arg::kReservedTotal);
   const IntegerArg type(trace, arg::kDeviceType);
   const IntegerArg id(trace, arg::kDeviceId);
+  const IntegerArg is_earlier(trace, snapshot_arg::kIsEarlier);
+  const IntegerArg ends_step(trace, snapshot_arg::kEndsStep);
+  const IntegerArg refused(trace, snapshot_arg::kRefusedBytes);
   std::map<std::int64_t, Allocator> by_device;
   for (const EventId event : trace.memory_events) {
     const std::int64_t size = bytes(event).value_or(0);
     if (size < -kLargest || size > kLargest) continue;
     const bool on_cpu = type(event).value_or(0) == 0;
     Allocator& allocator = by_device[on_cpu ? kCpu : id(event).value_or(0)];
+    if (is_earlier(event)) {
+      allocator.earlier.push_back({event, size});
+      continue;
+    }
+    if (ends_step(event)) allocator.step_ends.push_back(allocator.records.size());
+    if (refused(event)) allocator.failures.push_back(allocator.records.size());
     const std::optional<std::int64_t> total = allocated(event);
     const std::int64_t before = allocator.records.empty() ? 0 : allocator.records.back().allocated;
     allocator.has_totals = allocator.has_totals && total;
@@ -53,6 +63,10 @@ std::vector<Allocation> PairAllocations(const Trace& trace, const Allocator& all
   const IntegerArg address(trace, arg::kAddress);
   std::vector<Allocation> allocations;
   std::unordered_map<std::int64_t, std::vector<std::size_t>> alive;
+  for (const MemoryRecord& block : allocator.earlier) {
+    alive[address(block.event).value_or(block.bytes)].push_back(allocations.size());
+    allocations.push_back({.earlier = &block});
+  }
   for (const MemoryRecord& record : allocator.records) {
     if (record.bytes == 0) continue;
     std::vector<std::size_t>& candidates =
@@ -78,6 +92,12 @@ EventId RequesterOf(const Trace& trace, EventId memory_event) {
        ++level)
     op = trace.op[op];
   return op;
+}
+
+std::optional<std::string_view> RequesterName(const Trace& trace, EventId memory_event) {
+  const EventId op = RequesterOf(trace, memory_event);
+  return op != kNoEvent ? trace.Name(op)
+                        : SharedText(trace, trace.FormOf(memory_event), snapshot_arg::kOperator);
 }
 
 }  // namespace stepscope

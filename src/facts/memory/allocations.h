@@ -25,6 +25,11 @@ struct Allocator {
   std::optional<std::int64_t> capacity;
   bool has_totals = true;  // Otherwise they are running sums, blind to what was alive before.
   BigVector<MemoryRecord> records;
+
+  // Only a snapshot has these.
+  BigVector<MemoryRecord> earlier;     // The blocks that are older than the records.
+  std::vector<std::size_t> step_ends;  // In `records`.
+  std::vector<std::size_t> failures;   // Likewise.
 };
 
 struct Allocators {
@@ -39,11 +44,16 @@ struct Allocation {
     return (allocation == nullptr || allocation <= record) && (free == nullptr || free > record);
   }
   [[nodiscard]] std::int64_t bytes() const {
-    return allocation != nullptr ? allocation->bytes : -free->bytes;
+    return origin() != nullptr ? origin()->bytes : -free->bytes;
+  }
+  // The event that says who allocated it, if any does.
+  [[nodiscard]] const MemoryRecord* origin() const {
+    return allocation != nullptr ? allocation : earlier;
   }
 
   const MemoryRecord* allocation = nullptr;
   const MemoryRecord* free = nullptr;
+  const MemoryRecord* earlier = nullptr;
 };
 
 // Pairs each free with the latest allocation at its address, or of its size if there are none.
@@ -52,5 +62,8 @@ struct Allocation {
 
 // The operator that asked for the memory: aten::empty and the like only pass requests on.
 [[nodiscard]] EventId RequesterOf(const Trace& trace, EventId memory_event);
+// Its name, which a snapshot has without such an event.
+[[nodiscard]] std::optional<std::string_view> RequesterName(const Trace& trace,
+                                                            EventId memory_event);
 
 }  // namespace stepscope

@@ -1,6 +1,7 @@
 #include "facts/memory/usage.h"
 
 #include "base/statistics.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 
@@ -11,6 +12,11 @@ MemoryUsage::MemoryUsage(const Facts& facts, const Allocator& allocator) {
     if (record.reserved > peak_reserved.value_or(-1)) peak_reserved = record.reserved;
     if (record.bytes > 0) ++allocations;
   }
+  for (const std::size_t end : allocator.step_ends) {
+    if (facts.IsChosen(allocator.records[end].event))
+      step_ends.push_back(allocator.records[end].allocated);
+  }
+  if (IsMemorySnapshot(facts.trace.info)) return;
   for (int index = 0; index < std::ssize(facts.steps); ++index) {
     const Step& step = facts.steps[index];
     if (step.is_cut || !facts.IsChosenStep(index)) continue;
