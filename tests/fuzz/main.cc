@@ -24,7 +24,7 @@ std::string_view Flag(std::span<char*> arguments, std::string_view prefix) {
 void Start(std::span<char*> arguments) {
   std::string names;
   for (const FuzzTarget& target : {TraceTarget(), DigestTarget(), KinetoTarget(), DynoTarget(),
-                                   RingTarget(), RocprofTarget()}) {
+                                   RingTarget(), SnapshotTarget(), RocprofTarget()}) {
     if (target.name == Flag(arguments, "--target=")) chosen = target;
     names += fmt::format(" {}", target.name);
   }

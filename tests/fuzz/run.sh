@@ -5,7 +5,7 @@ set -eu
 
 program=$1 length=$2
 shift 2
-[ $# -gt 0 ] || set -- trace digest kineto dyno ring rocprof
+[ $# -gt 0 ] || set -- trace digest kineto dyno ring snapshot rocprof
 kept=$(dirname "$0")/regressions
 work=$(dirname "$program")/$([ "$length" = check ] && echo check || echo corpus)
 [ "$length" != check ] || rm -rf "$work"
@@ -14,6 +14,7 @@ export UBSAN_OPTIONS=print_stacktrace=1
 for target; do
   case $target in
     trace) bytes=12000 runs=500 ;;
+    snapshot) bytes=4000 runs=500 ;;
     digest) bytes=8000 runs=2000 ;;
     *) bytes=4000 runs=3000 ;;
   esac

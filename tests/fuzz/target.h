@@ -25,6 +25,7 @@ FuzzTarget DigestTarget();
 FuzzTarget KinetoTarget();
 FuzzTarget DynoTarget();
 FuzzTarget RingTarget();
+FuzzTarget SnapshotTarget();
 FuzzTarget RocprofTarget();
 
 void Check(bool holds, std::string_view promise, std::string_view evidence = "");
