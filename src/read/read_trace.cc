@@ -10,6 +10,7 @@
 
 #include "read/foreign/foreign_formats.h"
 #include "read/kineto/kineto_reader.h"
+#include "read/nsight/nsight_reader.h"
 #include "read/packed_folder.h"
 #include "read/pickle/pickle_reader.h"
 #include "read/rocprof/csv_sets.h"
@@ -28,7 +29,11 @@ std::vector<Trace> ReadAnyPickle(FileReading& reading) {
 // Asked in this order.
 std::span<const Reader> Readers() {
   static const std::array kReaders = {
-      SqliteReader(),     RocprofJsonReader(), KinetoReader(), Reader{IsPickle, ReadAnyPickle},
+      SqliteReader(),
+      NsightReportReader(),
+      RocprofJsonReader(),
+      KinetoReader(),
+      Reader{IsPickle, ReadAnyPickle},
       RocprofCsvReader(),
   };
   return kReaders;

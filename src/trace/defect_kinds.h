@@ -103,6 +103,8 @@ inline constexpr DefectKind kDefectKinds[] = {
      "No captured graph fits exactly, or several sizes do. The operators have no shapes."},
     {"graph_modules_unknown", Severity::kNote,
      "Several captured graphs fit and differ in their modules, which are left out"},
+    {"whole_graphs", Severity::kNote,
+     "Nsight Systems timed replays of graphs as wholes. Each counts as one kernel."},
     {"gpu_clock_drift", Severity::kNote, "No single shift satisfies every launch and sync"},
     {"copy_size_unknown", Severity::kNote, "Totals of copied bytes are null"},
     {"unknown_categories", Severity::kNote, "Kept, counted and listed as `other`"},

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/statistics.h"
 #include "base/text.h"
+#include "read/dialect/kernel_spelling.h"
 #include "read/dialect/names.h"
 #include "run/phases.h"
 #include "tables/phases.h"
@@ -131,6 +132,20 @@ Aliases MovedFunctions(const Side& before, const Side& after) {
   return aliases;
 }
 
+// Two profilers spell one kernel differently. It is shown as the first run has it.
+Aliases RespeltKernels(const Side& before, const Side& after) {
+  std::map<std::string, std::array<std::vector<std::string_view>, 2>> spellings;
+  for (const std::string_view name : before.Names())
+    spellings[KernelIdentity(name)][0].push_back(name);
+  for (const std::string_view name : after.Names())
+    spellings[KernelIdentity(name)][1].push_back(name);
+  Aliases aliases;
+  for (const auto& [identity, sides] : spellings) {
+    if (sides[0].size() == 1 && sides[1].size() == 1) aliases[sides[1][0]] = sides[0][0];
+  }
+  return aliases;
+}
+
 std::string_view UsualMeasure(const Side& before, const Side& after, const Query& query) {
   if (query.rows.GroupsBy("kernel")) return "device";
   if (query.rows.GroupsBy("function")) return "host";
@@ -227,8 +242,9 @@ Comparison Compare(const Run& before, const Run& after, const Query& query,
   result.has_common_phase = !common.empty();
   AddOtherPhases(ByPhase(old_steps), ByPhase(new_steps), result);
   const auto time = measure == "host" ? &StepTotals::Total::host : &StepTotals::Total::device;
-  const Aliases aliases =
-      query.rows.GroupsBy("function") ? MovedFunctions(old_side, new_side) : Aliases();
+  const Aliases aliases = query.rows.GroupsBy("function") ? MovedFunctions(old_side, new_side)
+                          : query.rows.GroupsBy("kernel") ? RespeltKernels(old_side, new_side)
+                                                          : Aliases();
   auto old_entries = old_side.Entries(time, aliases);
   auto new_entries = new_side.Entries(time, aliases);
   RequireEntries(!old_entries.empty(), before, query, measure);

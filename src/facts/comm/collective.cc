@@ -29,6 +29,7 @@ class Describer {
         rank_args_(trace),
         elements_in_(trace, arg::kElementsIn),
         elements_out_(trace, arg::kElementsOut),
+        bytes_(trace, kCollectiveBytes),
         group_size_(trace, arg::kGroupSize),
         tag_(trace, "Tag") {}
 
@@ -139,6 +140,10 @@ class Describer {
       shape.bytes = WholeBytes(static_cast<double>(*elements) * dtype->width);
       return;
     }
+    if (const auto bytes = Number(bytes_); bytes >= 0) {
+      shape.bytes = WholeBytes(static_cast<double>(*bytes));
+      return;
+    }
     for (const EventId event : events_) {
       const std::vector<Input> inputs = InputsOf(trace_, trace_.FormOf(event));
       if (inputs.empty() || !inputs[0].dtype) continue;
@@ -161,6 +166,7 @@ class Describer {
   std::optional<std::vector<ProcessGroup>> subgroups_;  // Read on first use.
   IntegerArg elements_in_;
   IntegerArg elements_out_;
+  IntegerArg bytes_;
   IntegerArg group_size_;
   IntegerArg tag_;               // Only our recorder states it.
   std::vector<EventId> events_;  // The most telling first.

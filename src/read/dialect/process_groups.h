@@ -11,6 +11,8 @@ namespace stepscope {
 
 // The argument that numbers a collective within its group.
 inline constexpr std::string_view kCollectiveSequence = "Seq";
+// Ours: the size of the whole tensor, where its type and number of elements are unknown.
+inline constexpr std::string_view kCollectiveBytes = "Collective bytes";
 
 struct ProcessGroup {
   std::string name;

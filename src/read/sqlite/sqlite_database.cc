@@ -8,12 +8,19 @@
 namespace stepscope {
 
 bool SqliteRows::Next() {
-  if (statement_ == nullptr) return false;
+  if (statement_ == nullptr || has_ended_) return false;
   const int status = sqlite3_step(statement_.get());
   if (status == SQLITE_ROW) return true;
   if (status != SQLITE_DONE) database_->NoteFault();
-  statement_.reset();
+  has_ended_ = true;
   return false;
+}
+
+void SqliteRows::Restart(std::int64_t parameter) {
+  if (statement_ == nullptr) return;
+  sqlite3_reset(statement_.get());
+  sqlite3_bind_int64(statement_.get(), 1, parameter);
+  has_ended_ = false;
 }
 
 std::string_view SqliteRows::Text(int column) const {

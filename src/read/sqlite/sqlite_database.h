@@ -19,6 +19,8 @@ class SqliteRows {
  public:
   // False at the end, or where the file is damaged: the database's `fault` then says so.
   bool Next();
+  // Asks again, with this for the query's one parameter.
+  void Restart(std::int64_t parameter);
 
   [[nodiscard]] bool IsNull(int column) const {
     return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL;
@@ -36,6 +38,7 @@ class SqliteRows {
 
   SqliteDatabase* database_;
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+  bool has_ended_ = false;
 };
 
 // A read-only connection for one thread. It does no more work than the file's size can explain,

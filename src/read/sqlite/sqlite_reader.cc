@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "read/nsight/nsight_reader.h"
 #include "read/rocprof/rocprof_readers.h"
 #include "read/sqlite/sqlite_database.h"
 
@@ -12,7 +13,7 @@ namespace {
 bool IsSqlite(std::string_view head) { return head.starts_with("SQLite format 3"); }
 
 std::vector<Trace> ReadSqlite(FileReading& reading) {
-  const std::vector<SqliteFormat> formats = {RocpdFormat()};
+  const std::vector<SqliteFormat> formats = {NsightFormat(), RocpdFormat()};
   const SqliteFile file(reading);
   SqliteDatabase database(file);
   for (const SqliteFormat& format : formats) {
