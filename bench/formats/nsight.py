@@ -3,7 +3,16 @@
 import sys
 from pathlib import Path
 
-from bench.formats.nsight_export import COLUMNS, KERNEL, MEMCPY, NVTX, RUNTIME, SYNC, Export, Process
+from bench.formats.nsight_export import (
+    COLUMNS,
+    KERNEL,
+    MEMCPY,
+    NVTX,
+    RUNTIME,
+    SYNC,
+    Export,
+    Process,
+)
 from bench.measure import compare, show
 
 RANKS = 4
@@ -68,7 +77,10 @@ def measure(program: Path, folder: Path, rounds: int, size: int = 10**9) -> None
     path = folder / "report.sqlite"
     write(path, size)
     costs = compare(
-        {"summary": [program, "summary", path], "scan": [sys.executable, "-c", SCAN, path, *TABLES]},
+        {
+            "summary": [program, "summary", path],
+            "scan": [sys.executable, "-c", SCAN, path, *TABLES],
+        },
         rounds,
     )
     size = path.stat().st_size

@@ -131,7 +131,9 @@ class Process:
         self.export.add(table, **{**self.span(start, end), **place, **ids, **more})
 
     def kernel(self, name: str, start: int, end: int, **more: Value) -> None:
-        names = dict.fromkeys(("demangledName", "shortName", "mangledName"), self.export.string(name))
+        names = dict.fromkeys(
+            ("demangledName", "shortName", "mangledName"), self.export.string(name)
+        )
         grid = {"gridX": 1320, "gridY": 1, "gridZ": 1, "blockX": 128, "blockY": 1, "blockZ": 1}
         memory = {"staticSharedMemory": 16, "dynamicSharedMemory": 32, "localMemoryTotal": 2**28}
         rest = {"registersPerThread": 18, "gridId": self.correlation, "sharedMemoryExecuted": 2**15}

@@ -23,8 +23,9 @@ std::string_view Flag(std::span<char*> arguments, std::string_view prefix) {
 
 void Start(std::span<char*> arguments) {
   std::string names;
-  for (const FuzzTarget& target : {TraceTarget(), DigestTarget(), KinetoTarget(), DynoTarget(),
-                                   RingTarget(), SnapshotTarget(), RocprofTarget()}) {
+  for (const FuzzTarget& target :
+       {TraceTarget(), DigestTarget(), KinetoTarget(), DynoTarget(), RingTarget(), NsightTarget(),
+        SnapshotTarget(), RocprofTarget()}) {
     if (target.name == Flag(arguments, "--target=")) chosen = target;
     names += fmt::format(" {}", target.name);
   }

@@ -5,7 +5,7 @@ set -eu
 
 program=$1 length=$2
 shift 2
-[ $# -gt 0 ] || set -- trace digest kineto dyno ring snapshot rocprof
+[ $# -gt 0 ] || set -- trace digest kineto dyno ring nsight snapshot rocprof
 kept=$(dirname "$0")/regressions
 work=$(dirname "$program")/$([ "$length" = check ] && echo check || echo corpus)
 [ "$length" != check ] || rm -rf "$work"
@@ -15,6 +15,7 @@ for target; do
   case $target in
     trace) bytes=12000 runs=500 ;;
     snapshot) bytes=4000 runs=500 ;;
+    nsight) bytes=12000 runs=300 ;;
     digest) bytes=8000 runs=2000 ;;
     *) bytes=4000 runs=3000 ;;
   esac

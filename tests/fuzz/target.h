@@ -25,6 +25,7 @@ FuzzTarget DigestTarget();
 FuzzTarget KinetoTarget();
 FuzzTarget DynoTarget();
 FuzzTarget RingTarget();
+FuzzTarget NsightTarget();
 FuzzTarget SnapshotTarget();
 FuzzTarget RocprofTarget();
 
