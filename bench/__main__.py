@@ -17,6 +17,7 @@ from bench import (
     replay,
     sampler,
 )
+from bench.formats import nsight, snapshot
 from bench.gpu import measure as gpu
 from bench.simulator import KINDS, draw_job, run_job
 
@@ -65,6 +66,7 @@ def main() -> None:
             "sampler",
             "history",
             "extremes",
+            "formats",
             "scale",
             "gpu",
         ),
@@ -124,6 +126,9 @@ def main() -> None:
             history.measure(args.program, folder)
         if args.only in (None, "extremes"):
             extremes.measure(args.program, folder)
+        if args.only in (None, "formats"):
+            nsight.measure(args.program, folder, args.rounds)
+            snapshot.measure(args.program, folder, args.rounds)
         if args.only in (None, "replay"):
             measure_replay(args, folder)
         if args.only in (None, "estimates"):

@@ -1,6 +1,7 @@
 """Walks the screens, and checks their numbers against the command line's."""
 
 import csv
+import pickle
 import shutil
 from dataclasses import replace
 from urllib.parse import parse_qsl, urlsplit
@@ -201,3 +202,20 @@ def test_the_theme_follows_the_system_until_toggled(viewer):
     page.get_by_label("Light theme").click()
     page.reload()
     expect(page.locator("html")).to_have_attribute("data-theme", "light")
+
+
+def test_memory_of_a_snapshot(viewer, stepscope, tmp_path):
+    frames = [{"name": "forward", "filename": "model.py", "line": 12}]
+    block = {"addr": 512, "size": 3 << 20, "frames": frames}
+    history = [
+        block | {"action": action, "time_us": 1_780_000_000_000_000 + 50 * place}
+        for place, action in enumerate(("alloc", "free_completed"))
+    ]
+    segment = {"device": 0, "address": 512, "total_size": 20 << 20, "blocks": []}
+    path = tmp_path / "snapshot.pickle"
+    path.write_bytes(pickle.dumps({"segments": [segment], "device_traces": [history]}))
+    page = viewer(path, screen="memory")
+    assert_table(page, "Alive at the peak", stepscope.report("memory_owners", path))
+    expect(card(page, "Alive at the peak")).to_contain_text("model.py(12): forward")
+    assert shows(figure(page, "Peak allocated"), 3 << 20)
+    assert page.locator("[data-series=allocated] .curve").get_attribute("d")

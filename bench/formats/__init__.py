@@ -1,0 +1,1 @@
+"""The targets for formats other than Kineto's, a file each."""
