@@ -7,6 +7,7 @@
 #include "run/phases.h"
 #include "tables/engine/table_spec.h"
 #include "tables/phases.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -72,6 +73,12 @@ void RunsFromRun(const Run& run, const Query& query, Table& table) {
   const Job job = Survey(run, query);
   const std::vector<StepRef> steps = StepsForMeans(run, query);
   if (steps.empty()) return;
+  if (IsMemorySnapshot(run.files[0].info())) {
+    table.Add({{"files", job.files},
+               {"ranks", job.workers.size()},
+               {"partial_files", job.partial_files}});
+    return;
+  }
   std::vector<Nanos> durations;
   std::array<double, kParts.size() + 1> sums{};
   for (const auto [file, step] : steps) {

@@ -216,7 +216,7 @@ def test_the_summary_is_about_memory_and_keeps_apart_from_traces(stepscope, save
     event = {"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 1, "tid": 1, "ts": 5, "dur": 9}
     trace = {"distributedInfo": {"rank": 0, "world_size": 1}, "traceEvents": [event]}
     (tmp_path / "rank0.json").write_text(json.dumps(trace))
-    assert report("runs", tmp_path, "ranks") == [(1,), (1,)]
+    assert report("runs", tmp_path, "ranks steps") == [(1, 1), (1, None)]
     text = stepscope.run("summary", tmp_path).stdout
     assert "aten::mm" in text
     assert "750 MiB on gpu0" in text
