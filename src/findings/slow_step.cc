@@ -18,6 +18,7 @@ namespace stepscope::findings::slow_step {
 namespace {
 
 constexpr double kLeastShare = 0.01;
+constexpr Nanos kLongestStumble = 50 * kMillisecond;
 
 constexpr Measure kSlowest{"slowest_step_ns"};
 constexpr Measure kUsual{"median_step_ns"};
@@ -43,6 +44,10 @@ bool LackedACore(const JobStep* slow) {
 std::optional<Finding> Judge(const Inquiry& inquiry) {
   std::vector<const JobStep*> slow = inquiry.Shared<SlowSteps>().others;
   std::erase_if(slow, LackedACore);
+  // Any machine stumbles now and then, and nobody could find out why.
+  if (slow.size() == 1 && slow[0]->duration < 2 * slow[0]->usual &&
+      slow[0]->duration - slow[0]->usual < kLongestStumble)
+    return std::nullopt;
   const Nanos lost = MeanExcess(inquiry, slow);
   if (Share(lost, inquiry.mean_step) < kLeastShare) return std::nullopt;
 
@@ -89,11 +94,12 @@ FindingKind Definition() {
       .name = "slow_step",
       .title = "Some steps are much slower",
       .saving = "The outliers' excess over the median step, spread over all steps",
-      .threshold = fmt::format("{} of the step, among at least {} of a phase and size. An outlier "
-                               "is above the median by half "
-                               "of it, by {} median deviations and by {}.",
-                               Percent(kLeastShare), kFewestLikeSteps, kOutlierDeviations,
-                               FormatDuration(kHiccup)),
+      .threshold = fmt::format(
+          "{} of the step, among at least {} of a phase and size. An outlier "
+          "is above the median by half "
+          "of it, by {} median deviations and by {}. A lone one also doubles the step, or adds {}.",
+          Percent(kLeastShare), kFewestLikeSteps, kOutlierDeviations, FormatDuration(kHiccup),
+          FormatDuration(kLongestStumble)),
       .judge = Judge,
       .needs = {PartSpec::Of<StepProfiles>(), PartSpec::Of<CoreSharing>()},
       .word = Word,

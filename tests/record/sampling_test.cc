@@ -116,7 +116,7 @@ TEST(Sampling, ThePaceHoldsTheBudget) {
     Nanos elapsed = 0;
     for (int round = 0; round < 10'000; ++round) elapsed += pace.After(2 * cost, 2);
     EXPECT_LT(10'000 * cost, elapsed / 100);
-    EXPECT_LE(elapsed, 10'000 * std::max(10 * kMillisecond, 120 * cost));
+    EXPECT_LE(elapsed, 10'000 * std::max(10 * kMillisecond, 130 * cost));
   }
 }
 

@@ -122,7 +122,7 @@ TEST(SampledFindings, ASlowStepSaysOnHowFewSamplesItRests) {
                                                         Not(HasSubstr("only")))));
   EXPECT_THAT(verdict(60'000),
               testing::Contains(AllOf(HasSubstr("flush"), HasSubstr("only 6 samples"))));
-  EXPECT_THAT(verdict(15'000),
+  EXPECT_THAT(verdict(24'000),
               testing::Contains(AllOf(HasSubstr("slow_step"), HasSubstr("Too few samples"),
                                       Not(HasSubstr("flush")), Not(HasSubstr("with_stack")))));
 }

@@ -78,28 +78,30 @@ std::vector<Iteration> FindIterations(const Trace& trace) {
   NameDrafts(passes);
   // Drafts belong to the verification that follows, unless they catch up with the pass before.
   std::vector<Iteration> iterations;
-  std::optional<Iteration> drafts;
+  Iteration drafts;
+  bool has_drafts = false;
   const auto join_previous = [&](const Iteration& part) {
     if (!iterations.empty()) Absorb(iterations.back(), part);
   };
   ServingPass previous = ServingPass::kOther;
   for (const Iteration& pass : passes) {
     if (!IsDraft(pass)) {
-      if (drafts && pass.batch.pass != ServingPass::kVerify) join_previous(*drafts);
+      if (has_drafts && pass.batch.pass != ServingPass::kVerify) join_previous(drafts);
       iterations.push_back(pass);
-      if (drafts && pass.batch.pass == ServingPass::kVerify) join_previous(*drafts);
-      drafts.reset();
-    } else if (drafts) {
-      Absorb(*drafts, pass);
+      if (has_drafts && pass.batch.pass == ServingPass::kVerify) join_previous(drafts);
+      has_drafts = false;
+    } else if (has_drafts) {
+      Absorb(drafts, pass);
     } else if (pass.batch.pass == ServingPass::kDraftExtend || previous == ServingPass::kPrefill ||
                previous == ServingPass::kMixed) {
       join_previous(pass);
     } else {
       drafts = pass;
+      has_drafts = true;
     }
     previous = pass.batch.pass;
   }
-  if (drafts) join_previous(*drafts);
+  if (has_drafts) join_previous(drafts);
   return iterations;
 }
 

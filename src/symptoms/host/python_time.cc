@@ -62,6 +62,13 @@ class PauseSorter {
     if (call != kNoEvent && (trace_.RoleOf(call) != Role::kNone || step == kNoStep ||
                              trace_.duration[call] * 10 >= facts_.steps[step].host.Length() * 9))
       call = kNoEvent;
+    // A host that is slow between all its operators is launch_bound's.
+    constexpr Nanos kMostPausesInAStep = 25;
+    const bool fills_its_annotation =
+        call != kNoEvent && pause.Length() * 2 >= trace_.duration[call];
+    if (!fills_its_annotation && step != kNoStep &&
+        pause.Length() * kMostPausesInAStep < facts_.steps[step].host.Length())
+      return;
     if (call != kNoEvent ? !trace_.FormOf(call).Has(Trait::kBackward) : !trace_.work.empty())
       pieces.push_back({pause, {.function = trace_.NameIfAny(call).value_or("")}});
   }
@@ -282,8 +289,8 @@ PythonTime::PythonTime(const Facts& facts) {
   const IntervalSet& steady = facts.Shared<HostTime>().steady;
   for (const PauseSorter::Piece& piece : sorter.pieces) {
     if (rare.contains(UseOf(facts, piece))) continue;
-    const double share = piece.share *
-                         (1 - Share(collecting.LengthWithin(piece.span), piece.span.Length()));
+    const double share =
+        piece.share * (1 - Share(collecting.LengthWithin(piece.span), piece.span.Length()));
     loss.Add(piece.span, share);
     if (const Nanos time = steady.LengthWithin(piece.span))
       by_code[piece.code] += std::llround(share * static_cast<double>(time));
