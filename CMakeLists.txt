@@ -62,6 +62,10 @@ function(stepscope_layer folder)
   target_link_libraries(stepscope_${name} PUBLIC ${ARGN})
   target_precompile_headers(stepscope_${name} REUSE_FROM stepscope_headers)
   stepscope_batch(stepscope_${name})
+  # These only wait for people and sockets, so they are not worth the optimiser's time.
+  if(name MATCHES "^(cli|control|daemon|telemetry)$" AND CMAKE_CXX_FLAGS_RELEASE MATCHES "-O3")
+    target_compile_options(stepscope_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
 endfunction()
 
 stepscope_layer(base system::fmt Threads::Threads)

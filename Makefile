@@ -9,7 +9,9 @@ PEERS := build/peers
 INTEGRATION := build/integration
 PACKAGING := build/packaging
 WITH_PYTHON := -DSTEPSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python
-PYTEST := STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest -q
+# A file's tests share its fixtures, so they stay on one worker.
+PYTEST_FLAGS ?= -q --numprocesses auto --maxprocesses 4 --dist loadfile
+PYTEST := STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest $(PYTEST_FLAGS)
 CLANG_TIDY ?= clang-tidy-22
 # Parsing these is a third of clang-tidy's time.
 TIDY_HEADERS := algorithm array chrono cmath filesystem functional map memory mutex numeric optional set span \
@@ -53,7 +55,7 @@ test-integration: $(INTEGRATION)/ready build/prometheus/ready
 	scripts/cupti_environments.sh
 	$(MAKE) module
 	@scripts/setup.sh integration
-	PATH="$$PATH:$(CURDIR)/build/prometheus/usr/bin" STEPSCOPE=$(STEPSCOPE) $(INTEGRATION)/bin/pytest -q tests/integration
+	PATH="$$PATH:$(CURDIR)/build/prometheus/usr/bin" STEPSCOPE=$(STEPSCOPE) $(INTEGRATION)/bin/pytest $(PYTEST_FLAGS) tests/integration
 
 # The recorder against PyPI's PyTorch, which is about 12 GB and so not part of CI.
 test-pip-torch: all $(VENV)/ready
@@ -73,7 +75,7 @@ sanitize-build:
 
 test-sanitize: sanitize-build $(VENV)/ready
 	ctest --test-dir build/sanitize --output-on-failure
-	STEPSCOPE=build/sanitize/stepscope $(VENV)/bin/pytest -q tests/cli -m 'not long'
+	STEPSCOPE=build/sanitize/stepscope $(VENV)/bin/pytest $(PYTEST_FLAGS) tests/cli -m 'not long'
 
 # make fuzz [FUZZ_SECONDS=60] [FUZZ_TARGETS='trace ring']
 fuzz:
