@@ -10,6 +10,7 @@
 #include "facts/host/profiler_stalls.h"
 #include "facts/steps/missing_work.h"
 #include "trace/defect_kinds.h"
+#include "trace/dump_marks.h"
 #include "trace/snapshot_marks.h"
 
 namespace stepscope {
@@ -47,7 +48,7 @@ DigestPtr MakeDigest(const Trace& trace, const Query& query, const PartSpecs& pa
   if (trace.size() < kWorthThreads) threads = 1;
   const Facts facts(trace, query, threads);
   auto digest = std::make_shared<Digest>(Digest{trace.info, facts.steps});
-  if (trace.step_marks.empty() && !IsMemorySnapshot(trace.info) &&
+  if (trace.step_marks.empty() && !IsCollectiveDump(trace.info) && !IsMemorySnapshot(trace.info) &&
       query.settings.step_marker.empty())
     digest->info.defects.push_back(NoStepMarks(facts));
   if (const IntervalSet& missing = facts.Shared<MissingWork>().time;

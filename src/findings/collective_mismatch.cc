@@ -72,7 +72,8 @@ FindingKind Definition() {
       .title = "Ranks disagree on a collective",
       .saving = "Null",
       .threshold =
-          "Under [`record`](hangs.md), ranks gave the same number of a group to collectives of "
+          "Under [`record`](hangs.md) or in dumps, ranks gave the same number of a group to "
+          "collectives of "
           "another kind, size or type. `rank` is the odd one.",
       .judge = Judge,
       .needs = JobEnding::Parts(),

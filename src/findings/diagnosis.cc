@@ -9,6 +9,7 @@
 #include "findings/engine/merge_symptoms.h"
 #include "findings/registry.h"
 #include "symptoms/startup_time.h"
+#include "trace/dump_marks.h"
 
 namespace stepscope {
 namespace {
@@ -68,6 +69,7 @@ std::vector<Finding> Diagnose(const Run& run, const Query& query) {
   for (const Phase phase : PhasesToJudge(phases)) {
     const Inquiry inquiry(run, query, phases, phase, of_run);
     for (const FindingKind& kind : FindingKinds()) {
+      if (!kind.stops_job && !run.files.empty() && IsCollectiveDump(run.files[0].info())) continue;
       std::optional<Finding> finding =
           kind.judge != nullptr ? kind.judge(inquiry) : MergeSymptoms(kind, inquiry);
       if (!finding) continue;

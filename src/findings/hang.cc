@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "base/units.h"
+#include "findings/engine/dumped_hang.h"
 #include "findings/engine/job_ending.h"
 #include "findings/engine/phrases.h"
+#include "trace/dump_marks.h"
 
 namespace stepscope::findings::hang {
 namespace {
@@ -66,6 +68,7 @@ void AddWaits(const JobEnding& ending, Evidence& evidence) {
 
 std::optional<Finding> Judge(const Inquiry& inquiry) {
   const auto& ending = inquiry.Shared<JobEnding>();
+  if (!ending.logs.empty() && ending.logs[0].log->is_dump) return JudgeDumpedHang(ending);
   std::vector<std::size_t> stalled;
   Nanos length = 0;
   for (std::size_t rank = 0; rank < ending.files.size(); ++rank) {
@@ -118,6 +121,7 @@ std::string Advice(const Evidence& evidence) {
 }
 
 Wording Word(const Finding& finding) {
+  if (IsCollectiveDump(finding.step.file->info())) return WordDumpedHang(finding);
   constexpr std::size_t kMostWaits = 4;
   const Evidence& evidence = finding.evidence;
   std::string message = fmt::format("Step {} has not ended after {}.", finding.step.step->number,
@@ -153,7 +157,8 @@ FindingKind Definition() {
       .saving = "Null",
       .threshold =
           "`record` saw [neither a step nor work](hangs.md) for `--hang-after`, or wrote a trace "
-          "after 10 s and 50 usual steps of that, or a collective timed out",
+          "after 10 s and 50 usual steps of that, or a collective timed out. In "
+          "[dumps](hangs.md#flight-recorder-dumps), ranks wait for one that never came.",
       .judge = Judge,
       .needs = JobEnding::Parts(),
       .stops_job = true,

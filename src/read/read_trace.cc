@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "read/c10d/dump_reader.h"
 #include "read/foreign/foreign_formats.h"
 #include "read/kineto/kineto_reader.h"
 #include "read/nsight/nsight_reader.h"
@@ -22,7 +23,7 @@ namespace stepscope {
 namespace {
 
 std::vector<Trace> ReadAnyPickle(FileReading& reading) {
-  static const std::vector<PickledFormat> kFormats = {MemorySnapshotFormat()};
+  static const std::vector<PickledFormat> kFormats = {MemorySnapshotFormat(), PickledDumpFormat()};
   return ReadPickled(reading, kFormats);
 }
 
@@ -31,6 +32,8 @@ std::span<const Reader> Readers() {
   static const std::array kReaders = {
       SqliteReader(),
       NsightReportReader(),
+      JsonDumpReader(),
+      SqliteReader(),
       RocprofJsonReader(),
       KinetoReader(),
       Reader{IsPickle, ReadAnyPickle},

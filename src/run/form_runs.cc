@@ -45,6 +45,8 @@ void DropHelpers(Folder& folder) {
 
 std::vector<Run> FormRuns(std::vector<Folder> folders) {
   std::vector<Run> runs;
+  for (Folder& dumps : JoinFolders(TakeDumps(folders)))
+    runs.emplace_back(std::move(dumps.name), std::move(dumps.digests), std::move(dumps.defects));
   for (Folder& snapshots : JoinFolders(TakeSnapshots(folders)))
     runs.emplace_back(std::move(snapshots.name), std::move(snapshots.digests),
                       std::move(snapshots.defects));

@@ -19,6 +19,8 @@ struct Folder {
 
 // Its stages, in order. Each notes what it did.
 
+// Moves flight-recorder dumps into sets of their own, each with a rank at most once.
+[[nodiscard]] std::vector<Folder> TakeDumps(std::vector<Folder>& folders);
 // Those that hold different ranks of one job.
 [[nodiscard]] std::vector<Folder> JoinFolders(std::vector<Folder> folders);
 void DropDuplicates(Folder& folder);

@@ -8,7 +8,9 @@
 #include "base/text.h"
 #include "facts/comm/requests.h"
 #include "facts/host/threads.h"
+#include "symptoms/dumped_collectives.h"
 #include "symptoms/last_position.h"
+#include "trace/dump_marks.h"
 
 namespace stepscope {
 namespace {
@@ -78,6 +80,7 @@ void MarkDeviceProgress(const Trace& trace, std::span<const EventId> ranges, Col
 
 CollectiveLog CollectiveLog::From(const Facts& facts) {
   const Trace& trace = facts.trace;
+  if (IsCollectiveDump(trace.info)) return LogOfDump(trace);
   if (!HasRecorderMarks(trace)) return {};
   const std::vector<EventId> ranges = LastCollectiveRanges(facts);
   const std::vector<CollectiveRequest> requests = DescribeRequests(trace, ranges);

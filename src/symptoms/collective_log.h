@@ -42,13 +42,19 @@ struct CollectiveLog {
   };
 
   static constexpr std::string_view kName = "collective_log";
-  // Empty unless the recorder has marked how the trace ends.
+  // Empty unless it is a dump, or the recorder has marked how the trace ends.
   static CollectiveLog From(const Facts& facts);
 
   std::vector<Group> groups;
   std::vector<Call> calls;
   std::vector<Entry> entries;  // In the order of asking.
   Nanos since = 0;             // On the wall clock. Earlier ones may be missing.
+
+  // Only of a flight recorder's dump. Its states are exact, and kUnknown is an end that may have
+  // been a failure. Its transfers count those with their peer from 1, or are -1.
+  bool is_dump = false;
+  bool has_timed_out = false;
+  std::int64_t least_world_size = 0;
 };
 
 }  // namespace stepscope

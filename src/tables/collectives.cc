@@ -1,8 +1,40 @@
 #include "base/units.h"
+#include "symptoms/dumped_collectives.h"
 #include "tables/engine/table_spec.h"
+#include "trace/dump_marks.h"
 
 namespace stepscope {
 namespace {
+
+void AddDumpedRows(const RunFile& file, const Extent& extent, Table& table) {
+  using State = CollectiveLog::State;
+  const auto& log = file.digest->Get<CollectiveLog>();
+  const auto& times = file.digest->Get<DumpedTimes>().entries;
+  const auto if_known = [](std::int64_t number) { return number < 0 ? Cell() : Cell(number); };
+  for (std::size_t index = 0; index < times.size(); ++index) {
+    if (!extent.Holds(nullptr, times[index].start)) continue;
+    const CollectiveLog::Entry& entry = log.entries[index];
+    const CollectiveLog::Call& call = log.calls[entry.call];
+    const CollectiveLog::Group& group = log.groups[call.group];
+    table.Add({{"rank", file.info().rank},
+               {"window", file.window},
+               {"name",
+                call.op == CollectiveOp::kUnknown ? std::string_view(call.name) : NameOf(call.op)},
+               {"peer", call.peer},
+               {"bytes", if_known(times[index].bytes)},
+               {"start_ns", file.SinceStart(times[index].start)},
+               {"duration_ns", if_known(times[index].duration)},
+               {"group_size", group.is_world        ? Cell(file.info().world_size)
+                              : group.ranks.empty() ? Cell()
+                                                    : Cell(group.ranks.size())},
+               {"process_group", TextOrNull(group.name)},
+               {"dtype", TextOrNull(call.dtype)},
+               {"sequence", call.IsTransfer() ? Cell() : Cell(entry.sequence)},
+               {"has_ended", entry.state != State::kPending},
+               {"line", TextOrNull(call.line)},
+               {"worker", file.worker_name}});
+  }
+}
 
 void CollectivesFromRun(const Run& run, const Query& query, Table& table) {
   std::vector<std::optional<std::int64_t>> rank_of_worker(run.workers);
@@ -12,6 +44,7 @@ void CollectivesFromRun(const Run& run, const Query& query, Table& table) {
     if (!file.IsChosen(query)) continue;
     const Digest& digest = *file.digest;
     const Extent extent = file.ExtentOf(query);
+    if (IsCollectiveDump(digest.info)) AddDumpedRows(file, extent, table);
     for (std::size_t index = 0; index < digest.collectives.all.size(); ++index) {
       const Collective& collective = digest.collectives.all[index];
       const auto step = collective.step == kNoStep
@@ -93,12 +126,18 @@ TableSpec CollectivesTable() {
                   .Detail(),
               Field("process_group", Unit::kText, "The process group's name.").Detail(),
               Field("dtype", Unit::kText, "The element type.").Detail(),
+              Field("sequence", Unit::kId, "In a flight-recorder dump, its number in its group.")
+                  .Detail(),
+              Field("has_ended", Unit::kFlag, "In a dump, whether it had ended.").Detail(),
+              Field("line", Unit::kText, "In a pickled dump, your Python line that asked for it.")
+                  .Detail(),
               kWorkerColumn,
           },
       .if_empty =
           "No collectives were recorded. They appear when a job that uses torch.distributed is "
           "profiled.",
       .from_run = CollectivesFromRun,
+      .needs = {PartSpec::Of<CollectiveLog>(), PartSpec::Of<DumpedTimes>()},
   };
 }
 

@@ -1,6 +1,7 @@
 #include "findings/diagnosis.h"
 #include "tables/engine/table_spec.h"
 #include "tables/verdict.h"
+#include "trace/dump_marks.h"
 
 namespace stepscope {
 
@@ -15,7 +16,7 @@ void AddFindingRows(std::span<const Finding> findings, Table& table) {
                {"ranks", finding.ranks},
                {"window", file.window},
                {"file", file.info().file},
-               {"step", finding.step.step->number},
+               {"step", IsCollectiveDump(file.info()) ? Cell() : Cell(finding.step.step->number)},
                {"start_ns", file.SinceStart(finding.where.start)},
                {"end_ns", file.SinceStart(finding.where.end)},
                {"message", wording.message},

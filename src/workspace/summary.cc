@@ -14,6 +14,7 @@
 #include "table/write.h"
 #include "tables/catalogue.h"
 #include "tables/step_costs.h"
+#include "trace/dump_marks.h"
 #include "workspace/load.h"
 #include "workspace/summary_page.h"
 
@@ -45,6 +46,18 @@ std::string Summarize(std::span<const Run> runs, const Query& query, const Termi
   if (runs.size() <= kMostJobs &&
       std::ranges::all_of(runs, [](const Run& run) { return run.HasDefect("several_jobs"); })) {
     for (const Run& run : runs) {
+      if (!StepsForMeans(run, query).empty())
+        text += (text.empty() ? "" : "\n") + SummaryPage(run, query, terminal).Text();
+    }
+    return text;
+  }
+  // Nor dumps that lie beside traces or other dumps.
+  const auto lies_beside = [&](const Run& run) {
+    return &run == runs.data() ||
+           (IsCollectiveDump(run.files[0].info()) && run.name.ends_with(')'));
+  };
+  if (runs.size() <= kMostJobs && std::ranges::all_of(runs, lies_beside)) {
+    for (const Run& run : runs.subspan(shows_first ? 1 : 0)) {
       if (!StepsForMeans(run, query).empty())
         text += (text.empty() ? "" : "\n") + SummaryPage(run, query, terminal).Text();
     }

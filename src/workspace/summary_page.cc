@@ -16,6 +16,7 @@
 #include "tables/catalogue.h"
 #include "tables/last_stacks.h"
 #include "tables/verdict.h"
+#include "trace/dump_marks.h"
 #include "trace/snapshot_marks.h"
 
 namespace stepscope {
@@ -53,6 +54,14 @@ std::string SummaryPage::Text() {
            terminal_.Styled(
                Style::kDim,
                "Every line and stack: stepscope report memory_owners PATH --columns all") +
+           '\n';
+  }
+  if (IsCollectiveDump(run_.files[0].info())) {
+    Dumps();
+    Health();
+    return text_ + '\n' +
+           terminal_.Styled(Style::kDim,
+                            "Every call: stepscope report collectives PATH --columns all") +
            '\n';
   }
   Job();

@@ -40,6 +40,9 @@ class SummaryPage {
   void Snapshots();
   void SnapshotFindings();
 
+  // In summary_dumps.cc.
+  void Dumps();
+
   // In summary_stacks.cc.
   void Stacks();
   void Stack(std::size_t first, std::size_t end);

@@ -47,12 +47,15 @@ void SummaryPage::Findings() {
                                  : "";
     const bool has_phase = phases_.size() > 1 && !findings.At(row, "phase").is_null();
     const std::string phase = has_phase ? "in " + text("phase") + "; " : "";
-    text_ += fmt::format(
-        "  {}. {}  {}\n     {}     {} {}", row + 1, terminal_.Styled(Style::kWarning, text("kind")),
-        terminal_.Styled(Style::kDim, fmt::format("{}see {}step {}, {} to {}", phase, rank,
-                                                  text("step"), text("start_ns"), text("end_ns"))),
-        Wrap(text("message"), 5, width_), terminal_.Styled(Style::kGood, "Fix:"),
-        Wrap(text("advice"), 10, width_));
+    const std::string place = findings.At(row, "step").is_null()
+                                  ? ""
+                                  : fmt::format("{}see {}step {}, {} to {}", phase, rank,
+                                                text("step"), text("start_ns"), text("end_ns"));
+    text_ += fmt::format("  {}. {}{}\n     {}     {} {}", row + 1,
+                         terminal_.Styled(Style::kWarning, text("kind")),
+                         place.empty() ? "" : "  " + terminal_.Styled(Style::kDim, place),
+                         Wrap(text("message"), 5, width_), terminal_.Styled(Style::kGood, "Fix:"),
+                         Wrap(text("advice"), 10, width_));
   }
 }
 

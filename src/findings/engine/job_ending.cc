@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "symptoms/last_stacks.h"
+#include "trace/dump_marks.h"
 
 namespace stepscope {
 namespace {
@@ -52,7 +53,16 @@ PartSpecs JobEnding::Parts() {
   return {PartSpec::Of<LastPosition>(), PartSpec::Of<CollectiveLog>(), PartSpec::Of<LastStacks>()};
 }
 
-JobEnding::JobEnding(const Inquiry& inquiry) : files(FilesAtTheEnd(inquiry.run, inquiry.query)) {
+JobEnding::JobEnding(const Run& run, const Query& query) : files(FilesAtTheEnd(run, query)) {
+  for (const RunFile* file : files) {
+    if (!IsCollectiveDump(file->info())) continue;
+    world_size = std::max({world_size, file->info().rank.value_or(-1) + 1,
+                           file->digest->Get<CollectiveLog>().least_world_size});
+  }
+  // A dump that was cut lacks its newest entries, and its rank would seem not to have come.
+  std::erase_if(files, [](const RunFile* file) {
+    return IsCollectiveDump(file->info()) && file->info().truncated;
+  });
   std::vector<std::size_t> failed;
   logs.reserve(files.size());
   for (std::size_t index = 0; index < files.size(); ++index) {
@@ -95,7 +105,10 @@ std::string JobEnding::Names(const std::vector<std::size_t>& indices) const {
 }
 
 Finding JobEnding::FindingAt(std::size_t index, std::size_t ranks) const {
-  return {{files[index], &files[index]->digest->steps.back()}, PositionOf(index).step, ranks};
+  const TraceInfo& info = files[index]->info();
+  return {{files[index], &files[index]->digest->steps.back()},
+          IsCollectiveDump(info) ? info.span : PositionOf(index).step,
+          ranks};
 }
 
 std::string NameRanks(const std::vector<std::int64_t>& ranks) {

@@ -11,7 +11,8 @@ namespace stepscope {
 
 // How each worker's last trace ends. For Inquiry::Shared.
 struct JobEnding {
-  explicit JobEnding(const Inquiry& inquiry);
+  explicit JobEnding(const Inquiry& inquiry) : JobEnding(inquiry.run, inquiry.query) {}
+  JobEnding(const Run& run, const Query& query);
   static PartSpecs Parts();
 
   [[nodiscard]] const LastPosition& PositionOf(std::size_t index) const {

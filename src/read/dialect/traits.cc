@@ -66,6 +66,22 @@ bool NameSuggestsPlainProduct(std::string_view lower) {
                               "cudnn::detail::dgrad_engine", "cudnn::detail::wgrad_alg"}));
 }
 
+CopyDirection DirectionNamed(std::string_view name) {
+  if (ContainsAny(name, {"DtoH", "ToHost"})) return CopyDirection::kToHost;
+  if (ContainsAny(name, {"HtoD", "HostTo"})) return CopyDirection::kToDevice;
+  if (Contains(name, "PtoP")) return CopyDirection::kToPeer;
+  return Contains(name, "DtoD") ? CopyDirection::kWithinDevice : CopyDirection::kUnknown;
+}
+
+void AddKernelTraits(std::string_view name, Form& form) {
+  const std::string lower = Lowercase(name);
+  form.Set(Trait::kFrameworkKernel, Contains(name, "at::native::"));
+  form.Set(Trait::kMatrixCores, NameSuggestsMatrixCores(lower));
+  form.Set(Trait::kPlainProduct, !form.Has(Trait::kMatrixCores) && NameSuggestsPlainProduct(lower));
+}
+
+}  // namespace
+
 CollectiveOp CollectiveNamed(std::string_view spelling) {
   using enum CollectiveOp;
   // Longer names come before those that they contain.
@@ -90,22 +106,6 @@ CollectiveOp CollectiveNamed(std::string_view spelling) {
   }
   return kUnknown;
 }
-
-CopyDirection DirectionNamed(std::string_view name) {
-  if (ContainsAny(name, {"DtoH", "ToHost"})) return CopyDirection::kToHost;
-  if (ContainsAny(name, {"HtoD", "HostTo"})) return CopyDirection::kToDevice;
-  if (Contains(name, "PtoP")) return CopyDirection::kToPeer;
-  return Contains(name, "DtoD") ? CopyDirection::kWithinDevice : CopyDirection::kUnknown;
-}
-
-void AddKernelTraits(std::string_view name, Form& form) {
-  const std::string lower = Lowercase(name);
-  form.Set(Trait::kFrameworkKernel, Contains(name, "at::native::"));
-  form.Set(Trait::kMatrixCores, NameSuggestsMatrixCores(lower));
-  form.Set(Trait::kPlainProduct, !form.Has(Trait::kMatrixCores) && NameSuggestsPlainProduct(lower));
-}
-
-}  // namespace
 
 void AddTraits(const RawForm& raw, Form& form) {
   const std::string_view name = raw.name;
