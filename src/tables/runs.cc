@@ -7,6 +7,7 @@
 #include "run/phases.h"
 #include "tables/engine/table_spec.h"
 #include "tables/phases.h"
+#include "trace/dump_marks.h"
 #include "trace/snapshot_marks.h"
 
 namespace stepscope {
@@ -79,6 +80,11 @@ void RunsFromRun(const Run& run, const Query& query, Table& table) {
                {"partial_files", job.partial_files}});
     return;
   }
+  if (IsCollectiveDump(run.files[0].info()))
+    return table.Add({{"files", job.files},
+                      {"ranks", job.workers.size()},
+                      {"world_size", job.world_size},
+                      {"partial_files", job.partial_files}});
   std::vector<Nanos> durations;
   std::array<double, kParts.size() + 1> sums{};
   for (const auto [file, step] : steps) {

@@ -37,7 +37,8 @@ void SummaryPage::Dumps() {
   } else {
     Findings();
   }
-  if (!overview.missing.empty()) Heading("No dump", overview.missing + ". Put all ranks' dumps in one folder.");
+  if (!overview.missing.empty())
+    Heading("No dump", overview.missing + ". Put all ranks' dumps in one folder.");
 }
 
 }  // namespace stepscope

@@ -25,7 +25,7 @@ void Start(std::span<char*> arguments) {
   std::string names;
   for (const FuzzTarget& target :
        {TraceTarget(), DigestTarget(), KinetoTarget(), DynoTarget(), RingTarget(), NsightTarget(),
-        SnapshotTarget(), RocprofTarget()}) {
+        SnapshotTarget(), RocprofTarget(), DumpTarget()}) {
     if (target.name == Flag(arguments, "--target=")) chosen = target;
     names += fmt::format(" {}", target.name);
   }

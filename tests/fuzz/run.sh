@@ -5,7 +5,7 @@ set -eu
 
 program=$1 length=$2
 shift 2
-[ $# -gt 0 ] || set -- trace digest kineto dyno ring nsight snapshot rocprof
+[ $# -gt 0 ] || set -- trace digest kineto dyno ring nsight snapshot rocprof dump
 kept=$(dirname "$0")/regressions
 work=$(dirname "$program")/$([ "$length" = check ] && echo check || echo corpus)
 [ "$length" != check ] || rm -rf "$work"

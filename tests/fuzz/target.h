@@ -24,6 +24,7 @@ FuzzTarget TraceTarget();
 FuzzTarget DigestTarget();
 FuzzTarget KinetoTarget();
 FuzzTarget DynoTarget();
+FuzzTarget DumpTarget();
 FuzzTarget RingTarget();
 FuzzTarget NsightTarget();
 FuzzTarget SnapshotTarget();

@@ -67,6 +67,7 @@ class DumpWriter {
     }
     const Nanos first = entries.empty() ? 1 : entries[0].created;
     FindGroups();
+    CloseFilteredBatches();
     DissolveBatches();
     SettleStates();
     WriteHead(first);
@@ -108,6 +109,20 @@ class DumpWriter {
       if (texts_[entry.name].op >= CollectiveOp::kSend && !is_new && entry.sequence > last)
         group.is_numbered = false;
       last = entry.sequence;
+    }
+  }
+
+  // A dump of only the active entries keeps a completed batch's calls, and not its end.
+  void CloseFilteredBatches() {
+    std::vector<DumpContents::Entry>& entries = dump_.entries;
+    bool is_closed = false;
+    for (std::size_t next = entries.size(); next-- > 1;) {
+      DumpContents::Entry& entry = entries[next - 1];
+      const bool has_gap =
+          entry.record >= 0 && entries[next].record > 0 && entries[next].record - 1 != entry.record;
+      if (has_gap) has_wrapped_ = true;
+      is_closed = (is_closed || has_gap) && texts_[entry.name].op >= CollectiveOp::kSend;
+      entry.is_completed |= is_closed;
     }
   }
 
