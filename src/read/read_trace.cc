@@ -33,7 +33,6 @@ std::span<const Reader> Readers() {
       SqliteReader(),
       NsightReportReader(),
       JsonDumpReader(),
-      SqliteReader(),
       RocprofJsonReader(),
       KinetoReader(),
       Reader{IsPickle, ReadAnyPickle},
