@@ -17,7 +17,7 @@ from bench import (
     replay,
     sampler,
 )
-from bench.formats import nsight, snapshot
+from bench.formats import dumps, nsight, snapshot
 from bench.gpu import measure as gpu
 from bench.simulator import KINDS, draw_job, run_job
 
@@ -129,6 +129,7 @@ def main() -> None:
         if args.only in (None, "formats"):
             nsight.measure(args.program, folder, args.rounds)
             snapshot.measure(args.program, folder, args.rounds)
+            dumps.measure(args.program, folder, args.rounds, args.torch)
         if args.only in (None, "replay"):
             measure_replay(args, folder)
         if args.only in (None, "estimates"):
