@@ -14,7 +14,7 @@ T = 342_331_000_000_000
 GEMM = "void gemm<float, 2>(float const*, int)"
 # Domain, function, correlation, start, end.
 CALLS = [
-    ("MARKER_CORE_RANGE_API", "aten::mm, seq = 4, op_id = 9", 1, 0, 5000),
+    ("MARKER_CORE_RANGE_API", "aten::mm, seq = 4, op_id = 9, sizes = [[8, 4]]", 1, 0, 5000),
     ("HIP_RUNTIME_API_EXT", "hipLaunchKernel", 2, 1000, 4000),
     ("RCCL_API", "ncclAllReduce", 3, 6000, 9000),
     ("HIP_RUNTIME_API_EXT", "hipExtLaunchKernel", 4, 7000, 8000),
@@ -158,6 +158,7 @@ def test_every_domain_is_read_and_linked(stepscope, tmp_path, form):
     assert by_id[events["hipLaunchKernel"]["parent_id"]] == "aten::mm"
     assert by_id[events["Memcpy DtoH"]["parent_id"]] == "hipMemcpyAsync"
     assert (events[GEMM]["device"], events[GEMM]["stream"]) == (1, 1 if form == "2024" else 3)
+    assert "[[8,4]]" in str(events["aten::mm"]["args"]).replace(" ", "")
     assert 'said "done" here' in events
     assert "[5,2,1]" in str(events[GEMM]["args"]).replace(" ", "")
     (collective,) = stepscope.report("collectives", tmp_path)

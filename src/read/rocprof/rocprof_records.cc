@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "read/dialect/nvtx_label.h"
 #include "read/model/event_writer.h"
 #include "read/model/passes.h"
 #include "trace/args.h"
@@ -116,11 +117,10 @@ void WriteRoctx(const RocprofRecords& records, const RocprofRecords::Call& call,
     out.Add(out.Finish('i', text, "user_annotation", records.process, thread), call.start, 0);
     return;
   }
-  // emit_nvtx writes NAME[, seq = N], op_id = N[, sizes = [...]].
-  const std::size_t end = std::min({text.find(", seq = "), text.find(", op_id = "), text.size()});
-  const std::string_view name = text.substr(0, end);
-  const bool is_operator = end < text.size() && Contains(name, "::");
-  out.Add(out.Span(name, is_operator ? "cpu_op" : "user_annotation", records.process, thread),
+  const NvtxLabel label = NvtxLabel::Parse(text);
+  if (IsListOfSizes(label.sizes)) out.SharedJson(arg::kInputDims, label.sizes);
+  out.Add(out.Span(label.name, label.IsOperator() ? "cpu_op" : "user_annotation", records.process,
+                   thread),
           call.start, LengthOfRecord(call));
 }
 
