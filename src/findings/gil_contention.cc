@@ -92,7 +92,8 @@ std::optional<Symptom> Observe(const Facts& facts) {
     const auto busiest =
         std::ranges::max_element(functions, {}, [](const auto& entry) { return entry.second; });
     const Track& track = trace.tracks[thread];
-    evidence.Add(kHeldBy, total, BareThreadName(trace.strings[track.label != 0 ? track.label : track.thread]),
+    evidence.Add(kHeldBy, total,
+                 BareThreadName(trace.strings[track.label != 0 ? track.label : track.thread]),
                  busiest->first);
   }
   if (interval > 0) evidence.Add(kSamplesBehind, lost / interval);

@@ -30,12 +30,8 @@ std::vector<Trace> ReadAnyPickle(FileReading& reading) {
 // Asked in this order.
 std::span<const Reader> Readers() {
   static const std::array kReaders = {
-      SqliteReader(),
-      NsightReportReader(),
-      JsonDumpReader(),
-      RocprofJsonReader(),
-      KinetoReader(),
-      Reader{IsPickle, ReadAnyPickle},
+      SqliteReader(),      NsightReportReader(), JsonDumpReader(),
+      RocprofJsonReader(), KinetoReader(),       Reader{IsPickle, ReadAnyPickle},
       RocprofCsvReader(),
   };
   return kReaders;
@@ -59,7 +55,7 @@ std::string WhyNoReader(const std::string& name) {
                "rocprofv3's JSON or CSV, a CUDA memory snapshot or c10d's flight-recorder dumps.";
 }
 
-std::vector<Trace> Numbered(std::vector<Trace> traces) {
+std::vector<Trace> WithPlacesInFile(std::vector<Trace> traces) {
   for (std::size_t place = 0; place < traces.size(); ++place) {
     traces[place].info.place_in_file = place;
     traces[place].info.shares_file = traces.size() > 1;
@@ -75,7 +71,8 @@ std::vector<Trace> ReadCsvSet(const std::string& path, const std::string& name,
     return OpenFileOrEntry(file, options.progress);
   };
   try {
-    return Numbered(ReadRocprofCsvSet(CsvSetOf(path), open, name, options, looks_like_trace));
+    return WithPlacesInFile(
+        ReadRocprofCsvSet(CsvSetOf(path), open, name, options, looks_like_trace));
   } catch (const Error& error) {
     throw UnreadableTrace(fmt::format("{} {}", name, error.what()), looks_like_trace);
   }
@@ -100,7 +97,7 @@ std::vector<Trace> ReadSource(std::unique_ptr<Source> source, const std::string&
         Readers(), [&](const Reader& candidate) { return candidate.recognises(decoded.head); });
     if (reader == Readers().end()) throw Error(WhyNoReader(name));
     FileReading reading{*decoded.source, name, options, looks_like_trace, disk_path};
-    return Numbered(reader->read(reading));
+    return WithPlacesInFile(reader->read(reading));
   } catch (const ExpansionError& error) {
     throw UnreadableTrace(fmt::format("{} {}", name, error.what()), true);
   } catch (const Error& error) {

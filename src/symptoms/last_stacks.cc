@@ -36,9 +36,7 @@ EventId InnermostBeforeError(const Facts& facts) {
   const Step& step = facts.steps.back();
   const std::span<const EventId> frames = trace.tracks[step.thread].frames;
   const EventId outermost = OutermostOwn(trace, trace.InnermostAt(frames, step.host.start));
-  return outermost == kNoEvent
-             ? kNoEvent
-             : trace.InnermostAt(frames, trace.End(outermost) - 1);
+  return outermost == kNoEvent ? kNoEvent : trace.InnermostAt(frames, trace.End(outermost) - 1);
 }
 
 }  // namespace
@@ -63,7 +61,8 @@ LastStacks LastStacks::From(const Facts& facts) {
   LastStacks stacks;
   for (TrackId id = 0; id < trace.tracks.size(); ++id) {
     const Track& track = trace.tracks[id];
-    Thread thread{std::string(BareThreadName(trace.strings[track.label])), id == facts.steps.back().thread};
+    Thread thread{std::string(BareThreadName(trace.strings[track.label])),
+                  id == facts.steps.back().thread};
     EventId frame = InnermostUnfinished(trace, track);
     if (thread.runs_steps && OutermostOwn(trace, frame) == kNoEvent) {
       if (const EventId earlier = InnermostBeforeError(facts); earlier != kNoEvent) frame = earlier;

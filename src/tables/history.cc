@@ -70,8 +70,9 @@ void AddHistoryRows(const StepLogs::OfProcess& process, const Query& query, Tabl
 void HistoryFromRun(const Run& run, const Query& query, Table& table) {
   const StepLogs logs(run);
   for (const StepLogs::OfProcess& process : logs.all) {
-    const bool is_chosen = process.files.empty() ? query.files.workers.is_all()
-                                                 : query.files.workers.Holds(process.files[0]->worker);
+    const bool is_chosen = process.files.empty()
+                               ? query.files.workers.is_all()
+                               : query.files.workers.Holds(process.files[0]->worker);
     if (is_chosen && query.files.ranks.Holds(process.log.head.rank))
       AddHistoryRows(process, query, table);
   }

@@ -127,7 +127,8 @@ def test_a_missing_or_cut_dump_is_named_and_not_blamed(stepscope, tmp_path, form
     assert "Rank 1 left no whole dump" in summary(stepscope, tmp_path)
     (tmp_path / "trace_1").write_bytes((tmp_path / "trace_0").read_bytes()[:-60])
     text = summary(stepscope, tmp_path)
-    assert "Rank 1 left no whole dump" in text and "never arrived" not in text
+    assert "Rank 1 left no whole dump" in text
+    assert "never arrived" not in text
     assert [row["kind"] for row in stepscope.report("defects", tmp_path)] == ["truncated"]
 
 

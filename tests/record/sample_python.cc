@@ -60,8 +60,7 @@ nlohmann::json Watch(pid_t pid, int samples, int interval) {
                     {"stack", stack},
                     {"count", count}});
   }
-  return {
-      {"outcomes", outcomes}, {"problem", process.Problem()}, {"seen", rows}};
+  return {{"outcomes", outcomes}, {"problem", process.Problem()}, {"seen", rows}};
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ std::optional<Finding> LessCoreWaits(std::optional<Finding> finding, const Inqui
   if (!finding || !finding->evidence.Has(kShareQueued)) return finding;
   const Nanos whole = finding->lost.value_or(0);
   finding->weight = whole * std::ssize(inquiry.job_steps);
-  finding->lost = std::llround(static_cast<double>(whole) * (1 - finding->evidence.Real(kShareQueued)));
+  finding->lost =
+      std::llround(static_cast<double>(whole) * (1 - finding->evidence.Real(kShareQueued)));
   finding->evidence.Add(kSavingWithQueue, whole);
   return finding;
 }
@@ -38,7 +39,8 @@ std::string CoreWaitsNote(const Evidence& evidence) {
   constexpr double kWorthSaying = 0.1;
   return evidence.Real(kShareQueued) < kWorthSaying
              ? ""
-             : fmt::format(" Waits for a core stretch that to {}.", FormatDuration(evidence.Integer(kSavingWithQueue)));
+             : fmt::format(" Waits for a core stretch that to {}.",
+                           FormatDuration(evidence.Integer(kSavingWithQueue)));
 }
 
 std::string FewSamplesNote(const Evidence& evidence) {

@@ -16,8 +16,8 @@
 #include "base/statistics.h"
 #include "base/units.h"
 #include "findings/engine/difference.h"
-#include "symptoms/core_sharing.h"
 #include "findings/engine/host_phrases.h"
+#include "symptoms/core_sharing.h"
 
 namespace stepscope {
 namespace {

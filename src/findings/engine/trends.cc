@@ -93,7 +93,8 @@ Spikes SpikesIn(LogRows rows) {
     const LogRows block = rows.first(rows.size() < 2 * kNeighbours ? rows.size() : kNeighbours);
     rows = rows.subspan(block.size());
     const Nanos usual = LevelOf(block, 0.5, [](const LoggedSteps& row) {
-      return row.count == 1 ? row.total : std::max<Nanos>(0, row.total - row.longest) / (row.count - 1);
+      return row.count == 1 ? row.total
+                            : std::max<Nanos>(0, row.total - row.longest) / (row.count - 1);
     });
     for (const LoggedSteps& row : block) {
       if (row.longest_step > 0 && row.longest - usual > std::max(usual / 2, kHiccup))
@@ -193,7 +194,8 @@ std::optional<Slowdown> FindSlowdown(const StepLog& log) {
     };
     const Nanos early = LevelOf(slices.front(), 0.5, mean);
     const Nanos own = LevelOf(slices.back(), 0.5, mean) - early;
-    if (early < 0 || own * 2 < rise || Share(own, rise) < 2 * Share(early, slowdown.early)) continue;
+    if (early < 0 || own * 2 < rise || Share(own, rise) < 2 * Share(early, slowdown.early))
+      continue;
     // The later parts lie within the earlier ones, and are the better cause.
     slowdown.part = static_cast<StepPart>(part);
     slowdown.part_rise = own;

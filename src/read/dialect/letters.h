@@ -1,7 +1,5 @@
 #pragma once
 
-
-
 namespace stepscope {
 
 // ASCII only, whatever the locale.

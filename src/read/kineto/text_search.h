@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <string_view>
 
-
 namespace stepscope {
 
 inline constexpr std::size_t kNotFound = std::string_view::npos;

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "read/model/passes.h"
 #include "read/nsight/nsight_export.h"
+#include "read/shell_word.h"
 
 namespace stepscope {
 namespace {
@@ -92,17 +93,6 @@ std::vector<Trace> ReadNsightExport(SqliteDatabase& database, FileReading& readi
     traces[index] = FinishNsightProcess(*processes[index], database.fault(), threads_each);
   });
   return traces;
-}
-
-std::string AsShellWord(const std::string& path) {
-  const bool is_plain = std::ranges::all_of(path, [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '/' || c == '.' || c == '_' || c == '-';
-  });
-  const std::string word = path.starts_with('-') ? "./" + path : path;
-  if (is_plain) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
 }
 
 bool IsNsightReport(std::string_view head) {

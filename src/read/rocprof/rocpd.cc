@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "read/foreign/foreign_formats.h"
 #include "read/rocprof/rocprof_readers.h"
+#include "read/shell_word.h"
 #include "read/sqlite/sqlite_database.h"
 
 namespace stepscope {
@@ -14,15 +15,6 @@ bool IsRpd(SqliteDatabase& database) { return database.Has("rocpd_op"); }
 bool IsRocpd(SqliteDatabase& database) {
   return database.Has("rocpd_kernel_dispatch") || database.Has("rocpd_info_agent") ||
          IsRpd(database);
-}
-
-std::string AsShellWord(std::string_view path) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./";
-  if (path.find_first_not_of(kPlain) == std::string_view::npos) return std::string(path);
-  std::string word = "'";
-  for (const char c : path) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return word + '\'';
 }
 
 std::vector<Trace> RefuseRocpd(SqliteDatabase& database, FileReading& reading) {

@@ -12,7 +12,8 @@ namespace {
 
 std::string QuotedForShell(const std::string& path) {
   if (std::ranges::all_of(path, [](unsigned char c) {
-        return std::isalnum(c) != 0 || std::string_view("/._-+").find(static_cast<char>(c)) != std::string_view::npos;
+        return std::isalnum(c) != 0 ||
+               std::string_view("/._-+").find(static_cast<char>(c)) != std::string_view::npos;
       }))
     return path;
   std::string quoted = "'";
@@ -63,10 +64,11 @@ void Chronicle::Settle(const PaceWatch::Settled& settled, const RecordedProcesse
   const auto folder = std::filesystem::path(folder_) / fmt::format("pace-step{}", last);
   const std::string before = folder / "before", after = folder / "after";
   due.push_back({Saver::Purpose::kDump, before, std::move(earlier)});
-  due.push_back({Saver::Purpose::kDump, after, std::move(present),
-                 fmt::format("Steps have gone from {} to {}. To see why, run `stepscope diff {} {}`.",
-                             FormatDuration(*settled.earlier), FormatDuration(settled.pace),
-                             QuotedForShell(before), QuotedForShell(after))});
+  due.push_back(
+      {Saver::Purpose::kDump, after, std::move(present),
+       fmt::format("Steps have gone from {} to {}. To see why, run `stepscope diff {} {}`.",
+                   FormatDuration(*settled.earlier), FormatDuration(settled.pace),
+                   QuotedForShell(before), QuotedForShell(after))});
   for (const Saver::Batch& batch : std::span(due).last(2)) Note(batch, processes);
 }
 

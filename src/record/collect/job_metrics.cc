@@ -20,7 +20,8 @@ JobMetrics::JobMetrics(JobMetricsOptions options, std::string folder, Collector&
   options_.telemetry.source = [this] { return Read(); };
   telemetry_.emplace(options_.telemetry, say);
   if (options_.telemetry.is_scraped)
-    ServeScrapes(prometheus_, Address::Parse(options_.prometheus, {.port = 8080}), *telemetry_, say);
+    ServeScrapes(prometheus_, Address::Parse(options_.prometheus, {.port = 8080}), *telemetry_,
+                 say);
   if (options_.diagnose)
     diagnosing_ = std::jthread([this](const std::stop_token& stop) { Diagnose(stop); });
 }

@@ -72,10 +72,11 @@ void StepLogger::AddPasses(const PassFinder& passes) {
 }
 
 LoggedSteps StepLogger::StepsUpTo(const StepEnd& end, Word start, std::int64_t memory) {
-  LoggedSteps steps{.first = count_.logged ? static_cast<std::int64_t>(count_.logged->number) + 1 : 0,
-                    .start = clock_->ToWall(start),
-                    .least_memory = memory,
-                    .most_memory = memory};
+  LoggedSteps steps{
+      .first = count_.logged ? static_cast<std::int64_t>(count_.logged->number) + 1 : 0,
+      .start = clock_->ToWall(start),
+      .least_memory = memory,
+      .most_memory = memory};
   steps.count = static_cast<std::int64_t>(end.number) - steps.first + 1;
   steps.total = std::max<Nanos>(0, clock_->ToWall(end.ticks) - steps.start);
   if (steps.count == 1) {

@@ -9,10 +9,11 @@ namespace stepscope {
 void ServeScrapes(std::optional<Listener>& listener, const Address& address,
                   const Telemetry& telemetry, const Say& say) {
   listener.emplace(address, nullptr, ServeHttp("", [&telemetry](const HttpRequest& request) {
-    return request.path == "/metrics"
-               ? HttpReply{200, telemetry.PrometheusText(), "text/plain; version=0.0.4"}
-               : HttpReply{404, "Only /metrics is served.", "text/plain"};
-  }));
+                     return request.path == "/metrics"
+                                ? HttpReply{200, telemetry.PrometheusText(),
+                                            "text/plain; version=0.0.4"}
+                                : HttpReply{404, "Only /metrics is served.", "text/plain"};
+                   }));
   say(fmt::format("Metrics are at http://{}/metrics.", listener->address().Text()));
 }
 
