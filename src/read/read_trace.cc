@@ -78,8 +78,26 @@ std::vector<Trace> ReadCsvSet(const std::string& path, const std::string& name,
   }
 }
 
-std::vector<Trace> ReadSource(std::unique_ptr<Source> source, const std::string& name,
-                              const std::string& disk_path, const ReadOptions& options) {
+struct UnfinishedTraces {
+  void Finish(Trace& trace) const {
+    try {
+      if (finish) finish(trace);
+    } catch (const Error& error) {
+      throw UnreadableTrace(fmt::format("{} {}", trace.info.file, error.what()), true);
+    }
+  }
+
+  std::vector<Trace> FinishAll() && {
+    for (Trace& trace : traces) Finish(trace);
+    return std::move(traces);
+  }
+
+  std::vector<Trace> traces;
+  std::function<void(Trace&)> finish;
+};
+
+UnfinishedTraces ReadSource(std::unique_ptr<Source> source, const std::string& name,
+                            const std::string& disk_path, const ReadOptions& options) {
   bool looks_like_trace = false;
   const Source& stored = *source;
   Decoded decoded;
@@ -97,7 +115,8 @@ std::vector<Trace> ReadSource(std::unique_ptr<Source> source, const std::string&
         Readers(), [&](const Reader& candidate) { return candidate.recognises(decoded.head); });
     if (reader == Readers().end()) throw Error(WhyNoReader(name));
     FileReading reading{*decoded.source, name, options, looks_like_trace, disk_path};
-    return WithPlacesInFile(reader->read(reading));
+    std::vector<Trace> traces = WithPlacesInFile(reader->read(reading));
+    return {std::move(traces), std::move(reading.finish)};
   } catch (const ExpansionError& error) {
     throw UnreadableTrace(fmt::format("{} {}", name, error.what()), true);
   } catch (const Error& error) {
@@ -108,18 +127,11 @@ std::vector<Trace> ReadSource(std::unique_ptr<Source> source, const std::string&
   }
 }
 
-}  // namespace
-
-std::vector<Trace> ReadTraces(std::unique_ptr<Source> source, const std::string& name,
-                              const ReadOptions& options) {
-  return ReadSource(std::move(source), name, "", options);
-}
-
-std::vector<Trace> ReadTraces(const std::string& path, const ReadOptions& options,
-                              const std::string& from_folder) {
+UnfinishedTraces ReadPath(const std::string& path, const ReadOptions& options,
+                          const std::string& from_folder) {
   const std::string full =
       from_folder.empty() || path.starts_with('/') ? path : from_folder + '/' + path;
-  if (IsOfCsvSet(full)) return ReadCsvSet(full, path, options);
+  if (IsOfCsvSet(full)) return {ReadCsvSet(full, path, options)};
   std::unique_ptr<Source> source;
   try {
     source = OpenFileOrEntry(full, options.progress);
@@ -139,6 +151,28 @@ std::vector<Trace> ReadTraces(const std::string& path, const ReadOptions& option
     const auto folder = PackedFolder::At(full);
     if (folder == nullptr || folder->List().fault.empty()) throw;
     throw UnreadableTrace(fmt::format("{} {}", path, folder->List().fault), true);
+  }
+}
+
+}  // namespace
+
+std::vector<Trace> ReadTraces(std::unique_ptr<Source> source, const std::string& name,
+                              const ReadOptions& options) {
+  return ReadSource(std::move(source), name, "", options).FinishAll();
+}
+
+std::vector<Trace> ReadTraces(const std::string& path, const ReadOptions& options,
+                              const std::string& from_folder) {
+  return ReadPath(path, options, from_folder).FinishAll();
+}
+
+void ForEachTrace(const std::string& path, const ReadOptions& options,
+                  const std::function<void(const Trace&)>& visit) {
+  UnfinishedTraces file = ReadPath(path, options, "");
+  for (Trace& waiting : file.traces) {
+    Trace trace = std::move(waiting);
+    file.Finish(trace);
+    visit(trace);
   }
 }
 

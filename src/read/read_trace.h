@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "base/error.h"
 #include "read/bytes/source.h"
 #include "read/options.h"
@@ -33,5 +34,8 @@ inline constexpr std::string_view kStandardInputName = "(standard input)";
                                             const std::string& from_folder = "");
 [[nodiscard]] std::vector<Trace> ReadTraces(std::unique_ptr<Source> source, const std::string& name,
                                             const ReadOptions& options);
+// The same, in less memory if the file has several: each is dropped once it has been visited.
+void ForEachTrace(const std::string& path, const ReadOptions& options,
+                  const std::function<void(const Trace&)>& visit);
 
 }  // namespace stepscope

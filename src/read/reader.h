@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "read/bytes/source.h"
 #include "read/options.h"
 #include "trace/trace.h"
@@ -19,6 +20,9 @@ struct FileReading {
   bool& looks_like_trace;
   // Where the file lies, packed or not. Empty for a pipe, a URL or an archive's entry.
   std::string disk_path{};
+  // A reader may leave the work that makes a trace large to this, which gets each in turn. It may
+  // throw Error.
+  std::function<void(Trace&)> finish{};
 };
 
 // A format. Each has a folder of its own, and a line in read_trace.cc.

@@ -46,8 +46,8 @@ void AddAllocator(const Facts& facts, const Allocator& allocator, Table& table) 
   }
   for (const auto& [key, sum] : sums) {
     const std::string module = is_snapshot ? "" : modules.Path(key.second);
-    const auto text = [&](std::string_view name) {
-      return SharedText(trace, trace.FormOf(sum.example), name);
+    const auto text = [&, example = sum.example](std::string_view name) {
+      return SharedText(trace, trace.FormOf(example), name);
     };
     table.Add({{"device", allocator.device},
                {"op", key.first},

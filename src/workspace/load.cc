@@ -237,12 +237,16 @@ Loaded Load(const std::vector<std::string>& paths, const Query& query,
     const Candidate& file = found[index];
     // An archive without a size stands for its fault.
     const auto folder = file.size > 0 ? PackedFolder::At(file.path) : nullptr;
-    std::vector<ReadFile> some =
-        folder != nullptr
-            ? ReadWhole(file, *folder, own, digest)
-            : std::vector<ReadFile>{{file, OutcomeOf(file, [&] {
-                                       return digest(ReadTraces(file.path, own), own.threads);
-                                     })}};
+    const auto digest_each = [&] {
+      std::vector<DigestPtr> digests;
+      ForEachTrace(file.path, own, [&](const Trace& trace) {
+        digests.push_back(MakeDigest(trace, query, parts, own.threads));
+      });
+      return digests;
+    };
+    std::vector<ReadFile> some = folder != nullptr
+                                     ? ReadWhole(file, *folder, own, digest)
+                                     : std::vector<ReadFile>{{file, OutcomeOf(file, digest_each)}};
     const std::lock_guard lock(mutex);
     std::ranges::move(some, std::back_inserter(read));
   });

@@ -175,8 +175,9 @@ RhythmInHistory::RhythmInHistory(const Inquiry& inquiry) {
 
 Finding RhythmInHistory::Priced(std::optional<Finding> example) const {
   const Rhythm known = rhythm.value_or(Rhythm{.period = 1});
-  Finding finding = example ? std::move(*example) : place;
-  if (example) finding.evidence.Add(kHistorySteps, place.evidence.Integer(kHistorySteps));
+  const bool is_in_traces = example.has_value();
+  Finding finding = std::move(example).value_or(place);
+  if (is_in_traces) finding.evidence.Add(kHistorySteps, place.evidence.Integer(kHistorySteps));
   finding.evidence.Add(kIsBeyondTraces, true);
   finding.lost = known.extra / known.period;
   finding.step_time = known.usual + known.extra / known.period;

@@ -45,7 +45,7 @@ void AdviseOnNsight(Trace& trace) {
   }
 }
 
-Trace FinishNsightProcess(NsightProcess& process, const std::string& fault, int threads) {
+Trace BareTraceOf(NsightProcess& process, const std::string& fault) {
   Trace trace = std::move(process.trace);
   trace.info.truncated = !fault.empty();
   Report(trace, "truncated", fault.empty() ? 0 : 1,
@@ -57,9 +57,7 @@ Trace FinishNsightProcess(NsightProcess& process, const std::string& fault, int 
                      "whatever copies, collectives and gaps it holds. To see inside, record with "
                      "`nsys profile --cuda-graph-trace=node`.",
                      Counted(process.whole_graphs, "graph replay")));
-  BuildModel(trace, threads);
-  if (trace.info.process.empty()) trace.info.process = process.name;
-  AdviseOnNsight(trace);
+
   return trace;
 }
 
@@ -81,17 +79,18 @@ std::vector<Trace> ReadNsightExport(SqliteDatabase& database, FileReading& readi
   ReadNsightOverhead(file);
   ReadNsightSetting(file);
 
-  std::vector<NsightProcess*> processes;
+  std::vector<Trace> traces;
+  std::vector<std::string> names;
   for (auto& [id, process] : file.processes()) {
     process.trace.info.file = reading.name;
-    processes.push_back(&process);
+    traces.push_back(BareTraceOf(process, database.fault()));
+    names.push_back(process.name);
   }
-  std::vector<Trace> traces(processes.size());
-  const int threads = reading.options.threads;
-  const int threads_each = std::max(1, threads / static_cast<int>(processes.size()));
-  ParallelFor(threads, processes.size(), [&](std::size_t index) {
-    traces[index] = FinishNsightProcess(*processes[index], database.fault(), threads_each);
-  });
+  reading.finish = [names = std::move(names), threads = reading.options.threads](Trace& trace) {
+    BuildModel(trace, threads);
+    if (trace.info.process.empty()) trace.info.process = names[trace.info.place_in_file];
+    AdviseOnNsight(trace);
+  };
   return traces;
 }
 

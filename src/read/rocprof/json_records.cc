@@ -89,7 +89,10 @@ class JsonRecordWalker {
       record_.Clear();
       key_.clear();
       fields_ = 0;
-      return Flatten(cursor, place, 0);
+      // A missing value takes no text, so a list would never get past it.
+      const char* const start = cursor.position();
+      return Flatten(cursor, place, 0) &&
+             (place != JsonPlace::kElement || cursor.position() > start);
     });
     if (is_read ? !visit_(process_, path, record_) : !hit_end_)
       losses_.Skip(fmt::format("near byte {}", offset));
