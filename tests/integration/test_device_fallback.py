@@ -12,7 +12,9 @@ OLDEST = ROOT / "build" / "torch-oldest" / "bin" / "python"
 
 
 @pytest.fixture
-def job(tmp_path):
+def job(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH")  # The build's module is for another Python.
+
     def command(habit, mode, python=NEWEST):
         flags = record(tmp_path / "out", "--torch-profiler", mode)
         return *flags, python, JOBS / "profiled.py", habit, tmp_path / "out"

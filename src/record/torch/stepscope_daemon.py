@@ -49,7 +49,7 @@ def start_when_safe(torch: Any) -> None:
                 say(f"`capture` will not reach process {os.getpid()}: {error}")
 
     after_optimizer = hidden_from_compiler(
-        torch, lambda: start(not any(each.is_initialized() for each in devices))
+        torch, lambda *_: start(not any(each.is_initialized() for each in devices))
     )
 
     if not devices:

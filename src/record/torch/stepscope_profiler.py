@@ -36,16 +36,21 @@ def say(message: str) -> None:
 
 def hidden_from_compiler(torch: Any, action: Callable[..., object]) -> Callable[..., Any]:
     """A hook that torch.compile takes for empty, so that it neither breaks nor joins a graph."""
-    is_compiling, disabled = torch.compiler.is_compiling, None
+    is_compiling, disabled, has_failed = torch.compiler.is_compiling, None, False
 
     def hook(*given: object) -> None:
-        nonlocal disabled
+        nonlocal disabled, has_failed
         if is_compiling():
             return
         # Importing the compiler takes seconds, so that is left to the job.
         if disabled is None and hasattr(sys.modules.get("torch._dynamo"), "disable"):
             disabled = torch._dynamo.disable(action)
-        (disabled or action)(*given)
+        try:
+            (disabled or action)(*given)
+        except Exception as error:  # Ours must never become the job's.
+            if not has_failed:
+                say(f"A hook of the recorder's failed, and the job runs on: {error!r}")
+            has_failed = True
 
     return hook
 
