@@ -117,3 +117,33 @@ def test_an_old_import_hook_does_not_harm_the_job(stepscope, tmp_path, monkeypat
     hook = "type('Hook', (), {'find_module': lambda *_: None})()"
     job = f"import sys; sys.meta_path.insert(1, {hook}); import torch; print('job')"
     assert stepscope.run(*record(tmp_path)[:-1], sys.executable, "-c", job).stdout == "job\n"
+
+
+# As wrapt's does, it asks all finders again, and so ours twice.
+ASKING_FINDER = """
+import importlib.util
+class Finder:
+    def find_spec(self, name, *_):
+        sys.meta_path.remove(self)
+        return importlib.util.find_spec(name)
+sys.meta_path.insert(1, Finder())
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "complaints"),
+    [
+        ("sys.path[:] = [folder for folder in sys.path if 'lib/stepscope' not in folder]", 1),
+        (ASKING_FINDER, 1),
+        ("sys.stderr.close()", 0),
+        ("sys.stderr = None", 0),
+    ],
+    ids=["own path", "asking finder", "closed stderr", "no stderr"],
+)
+def test_the_import_of_torch_is_left_as_it_is(stepscope, tmp_path, monkeypatch, before, complaints):
+    (tmp_path / "torch.py").write_text("")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    job = f"import sys\n{before}\npath = sys.path[:]\nimport torch\nprint(path == sys.path)"
+    result = stepscope.run(*record(tmp_path)[:-1], sys.executable, "-c", job)
+    assert result.stdout == "True\n"
+    assert result.stderr.count("has no optimizers") == complaints

@@ -53,6 +53,24 @@ def test_what_follows_a_quiet_spell_decides(stepscope, background, tmp_path, end
     assert "has not ended after" not in job.said()
 
 
+def test_a_hang_that_ends_with_ctrl_c_stays_a_hang(stepscope, background, tmp_path):
+    job = background(
+        BINARY,
+        *record(tmp_path, "wait_for_data", "--hang-after", "1s"),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    job.wait_for("Wrote 1 trace .*hang-step8")
+    job.process.send_signal(signal.SIGINT)
+    assert job.process.wait(60) == 128 + signal.SIGINT
+    assert "Step 8 has not ended after" in job.said()
+    assert "crash" not in [finding["kind"] for finding in stops(stepscope, *tmp_path.glob("*.gz"))]
+
+
+def test_an_error_that_was_caught_is_no_crash(stepscope, tmp_path):
+    assert stepscope.run(*record(tmp_path, "show_an_error")).returncode == 0
+    assert stops(stepscope, tmp_path) == []
+
+
 def test_a_death_during_a_capture_is_reported(stepscope, background, private_host, tmp_path):
     job = background(BINARY, *record(tmp_path, "pause"))
     job.wait_for("quiet")

@@ -88,6 +88,27 @@ def pause():
     train(3)
 
 
+def end_as_pytorch_jobs_do():
+    import stepscope_attach
+
+    stepscope_attach.report_ending(ring)
+    train(8)
+
+
+def wait_for_data():
+    end_as_pytorch_jobs_do()
+    time.sleep(600)
+
+
+def show_an_error():
+    """As pytest and consoles do."""
+    end_as_pytorch_jobs_do()
+    try:
+        raise ValueError
+    except ValueError as error:
+        sys.last_value = error
+
+
 def serve():
     for request in range(30):
         if request == 12:

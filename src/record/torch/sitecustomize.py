@@ -1,4 +1,7 @@
-"""Python runs this at its start, as `record` and `daemon` put its folder first on PYTHONPATH."""
+"""Python runs this at its start, as `record` and `daemon` put its folder first on PYTHONPATH.
+
+So does every tool that the job starts. It must run on a system's old Python, hence the quotes.
+"""
 
 import importlib
 import os
@@ -13,12 +16,39 @@ FOLDER = os.path.dirname(os.path.abspath(__file__))
 WATCHED = {"torch": "around_import", "torch._dynamo.utils": "around_compiler_import"}
 
 
+def import_ours(name: str) -> ModuleType:
+    if FOLDER in sys.path:
+        return importlib.import_module(name)
+    sys.path.append(FOLDER)  # Launchers such as pex replace the path.
+    try:
+        return importlib.import_module(name)
+    finally:
+        sys.path.remove(FOLDER)
+
+
+def surround_import(stack: ExitStack, module: ModuleType) -> None:
+    name = module.__name__
+    try:
+        if "STEPSCOPE_RECORDER" in os.environ:
+            stack.enter_context(getattr(import_ours("stepscope_attach"), WATCHED[name])(module))
+        if "STEPSCOPE_DAEMON" in os.environ and name == "torch":
+            stack.enter_context(import_ours("stepscope_daemon").around_import(module))
+    except Exception as error:
+        cause = "It needs Python 3.10 or later." if sys.version_info < (3, 10) else error
+        with suppress(Exception):
+            if name == "torch":
+                sys.stderr.write(f"stepscope: PyTorch runs without Stepscope. {cause}\n")
+
+
 class TorchWatcher:
     """Lets the usual finders find torch, and attaches the recorder when it has been imported."""
 
+    def __init__(self) -> None:
+        self.importing: "set[str]" = set()  # noqa: UP037
+
     def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+        self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
         if name not in WATCHED or self not in sys.meta_path:
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
@@ -31,17 +61,13 @@ class TorchWatcher:
         execute = spec.loader.exec_module
 
         def execute_and_attach(module: ModuleType) -> None:
-            if module.__name__ != name:  # A loader may serve many modules.
+            # A loader may serve many modules, and another finder may have asked us a second time.
+            if module.__name__ != name or name in self.importing:
                 return execute(module)
+            self.importing.add(name)
             with ExitStack() as stack:
-                if "STEPSCOPE_RECORDER" in os.environ:
-                    import stepscope_attach
-
-                    stack.enter_context(getattr(stepscope_attach, WATCHED[name])(module))
-                if "STEPSCOPE_DAEMON" in os.environ and name == "torch":
-                    import stepscope_daemon
-
-                    stack.enter_context(stepscope_daemon.around_import(module))
+                stack.callback(self.importing.discard, name)
+                surround_import(stack, module)
                 return execute(module)
 
         with suppress(AttributeError):  # A loader may be immutable.

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, TracebackType
 
 import stepscope_profiler
 import stepscope_python
@@ -18,14 +18,21 @@ LIBRARIES = Path(__file__).resolve().parent.parent
 OPTIONS = os.environ.get("STEPSCOPE_RECORDER_OPTIONS", "").split()
 
 
+def uncaught_traceback() -> TracebackType | None:
+    """Consoles and pytest set `last_value` too, for errors that stopped short of the top."""
+    trace = getattr(getattr(sys, "last_value", None), "__traceback__", None)
+    return trace if trace and trace.tb_frame.f_back is None else None
+
+
 def report_ending(ring: ctypes.CDLL) -> None:
     """Tells of the end before the teardown, which fails other ranks, and of one that skips it."""
 
     def leave() -> None:
-        error = getattr(sys, "last_value", None)
-        if isinstance(error, Exception):
-            stepscope_python.report_raised(ring, error.__traceback__)
-        ring.stepscope_leave(not isinstance(error, Exception))
+        # Nor is Ctrl-C a planned end. The collector knows of the signal, and sees no crash in it.
+        trace = uncaught_traceback()
+        if trace:
+            stepscope_python.report_raised(ring, trace)
+        ring.stepscope_leave(trace is None)
 
     os._exit = Exit(ring)
     atexit.register(leave)
@@ -63,7 +70,7 @@ def observe(torch: ModuleType, ring: ctypes.CDLL) -> None:
 
 
 def give_up(error: Exception) -> None:
-    print(f"stepscope: PyTorch runs unrecorded. {error}", file=sys.stderr, flush=True)
+    stepscope_profiler.say(f"PyTorch runs unrecorded. {error}")
 
 
 @contextmanager

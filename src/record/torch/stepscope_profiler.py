@@ -30,8 +30,9 @@ end_step: Callable[[], None] = lambda: None  # noqa: E731  # The script's own ma
 
 
 def say(message: str) -> None:
-    with suppress(Exception):
-        print(f"stepscope: {message}", file=sys.stderr, flush=True)
+    with suppress(Exception):  # Without a stderr, print would write to stdout.
+        sys.stderr.write(f"stepscope: {message}\n")
+        sys.stderr.flush()
 
 
 def hidden_from_compiler(torch: Any, action: Callable[..., object]) -> Callable[..., Any]:

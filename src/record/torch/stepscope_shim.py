@@ -12,6 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
+from stepscope_profiler import say
+
 FOLDER = Path(__file__).resolve().parent
 SOURCES = (FOLDER / "shim.cc", *sorted(FOLDER.glob("record/*/*.h")))
 PASSING_TROUBLES = (b"signal terminated", b"Killed", b"No space left", b"memory exhausted")
@@ -55,8 +57,7 @@ def compile_shim(flags: list[str], shim: Path) -> None:
         )
     log = failure_log(shim, Path(program), [*compiler, *flags])
     if not log.exists():
-        message = "stepscope: Building the recorder for this PyTorch, once."
-        print(message, file=sys.stderr, flush=True)
+        say("Building the recorder for this PyTorch, once.")
         draft = shim.with_suffix(f".{os.urandom(4).hex()}")
         command = [*compiler, str(SOURCES[0]), *flags, "-o", str(draft)]
         result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
