@@ -116,3 +116,9 @@ def test_workers_before_the_first_step_are_no_ranks(stepscope, tmp_path):
     stepscope.run(*record(tmp_path, "pool"))
     assert len(stepscope.report("traces", tmp_path)) == 1
     assert steps(stepscope, tmp_path) == list(range(8))
+
+
+def test_a_worker_that_ran_a_model_leaves_no_history(stepscope, tmp_path, monkeypatch):
+    monkeypatch.setenv("OUTPUT", str(tmp_path))
+    stepscope.run(*record(tmp_path, "modelling_pool"))
+    assert [row["step"] for row in stepscope.report("history", tmp_path)] == list(range(8))

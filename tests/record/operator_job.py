@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from pathlib import Path
 
 ring = ctypes.CDLL(os.environ["STEPSCOPE_RECORDER_LIBRARY"])
 
@@ -137,6 +138,17 @@ def pool():
             os._exit(0)
         os.wait()
     time.sleep(0.2)
+    train(8)
+
+
+def modelling_pool():
+    """The worker runs a model until its passes are in a history."""
+    folder = Path(os.environ["OUTPUT"])
+    if os.fork() == 0:
+        while not any(folder.glob("*.history")):
+            forward()
+        os._exit(0)
+    os.wait()
     train(8)
 
 

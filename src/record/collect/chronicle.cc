@@ -90,6 +90,9 @@ void Chronicle::Close(const RecordedProcess& process, bool is_helper) {
     StepLogger& logger = LoggerOf(process);
     logger.Follow(process, true);
     logger.Write(process, folder_, writer_, true);
+  } else if (const auto logger = loggers_.find(KeyOf(process)); logger != loggers_.end()) {
+    // It passed for a rank until the real one took a step.
+    logger->second.RemoveFile(writer_);
   }
   loggers_.erase(KeyOf(process));
 }

@@ -47,8 +47,11 @@ void Collector::Follow() {
     ScheduleDumps(process, process.Follow(options_.slow_factor, is_ending_));
     process.windows.Note(options_.schedule, process.steps(), ticks, SteadyClock());
   }
-  processes_.remove_if(
-      [&](const RecordedProcess& process) { return !process.is_alive() && IsHelper(process); });
+  processes_.remove_if([&](const RecordedProcess& process) {
+    if (process.is_alive() || !IsHelper(process)) return false;
+    chronicle_.Close(process, true);
+    return true;
+  });
   for (Saver::Batch& batch : chronicle_.Follow(processes_)) saver_.Add(std::move(batch));
   FollowPeers();
   WatchForHang();

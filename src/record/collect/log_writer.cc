@@ -1,6 +1,7 @@
 #include "record/collect/log_writer.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <utility>
@@ -12,6 +13,10 @@ namespace stepscope {
 namespace {
 
 void ReplaceLogFile(const std::string& path, std::string_view bytes) {
+  if (bytes.empty()) {
+    unlink(path.c_str());
+    return;
+  }
   OutputFile file(path, true);
   file.Write(bytes);
   file.Commit();

@@ -23,6 +23,7 @@ class LogWriter {
   void Replace(const std::string& path, std::string bytes);
   // False if a write to it has failed, so that it must be replaced.
   [[nodiscard]] bool Append(const std::string& path, const std::string& bytes);
+  void Remove(const std::string& path) { Replace(path, ""); }
   void AwaitIdle();
 
  private:

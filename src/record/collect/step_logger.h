@@ -21,6 +21,9 @@ class StepLogger {
   // Cheap to call often.
   void Write(const RecordedProcess& process, const std::string& folder, LogWriter& writer,
              bool is_last);
+  void RemoveFile(LogWriter& writer) const {
+    if (!path_.empty()) writer.Remove(path_);
+  }
 
   [[nodiscard]] std::int64_t memory() const { return memory_; }  // 0 if unknown.
 
