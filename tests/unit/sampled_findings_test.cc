@@ -35,13 +35,14 @@ void AddSamples(TraceText& text, double end, const std::function<Strings(double)
     open.resize(kept);
   };
   double edge = 1;
-  for (; edge + kTick <= end + 1; edge += kTick) {
+  while (edge + kTick <= end + 1) {
     const Strings stack = stack_at(edge + kTick / 2);
     std::size_t same = 0;
     while (same < std::min(open.size(), stack.size()) && open[same].name == stack[same]) ++same;
     close(same, edge, "");
     for (; same < stack.size(); ++same) open.push_back({stack[same], edge});
     for (Frame& frame : open) ++frame.samples;
+    edge += kTick;
   }
   close(0, edge, is_open ? R"(, "finished": false, "line": 42)" : "");
 }
