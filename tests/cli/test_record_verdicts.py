@@ -90,6 +90,11 @@ def test_a_death_during_a_capture_is_reported(stepscope, background, private_hos
     assert job.process.wait(60) == 128 + signal.SIGKILL
 
 
+def test_a_pause_in_every_epoch_is_not_written_every_time(stepscope, tmp_path):
+    stepscope.run(*record(tmp_path, "pause_every_epoch", "--hang-after", "1s", "--slow-step", 0))
+    assert 1 <= len(list(tmp_path.glob("hang-step*"))) <= 3
+
+
 def test_a_serving_loop_has_steps(stepscope, tmp_path):
     stepscope.run(*record(tmp_path, "serve", "--slow-step", 50))
     [trace] = tmp_path.glob("*.gz")

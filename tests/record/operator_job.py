@@ -110,6 +110,13 @@ def show_an_error():
         sys.last_value = error
 
 
+def pause_every_epoch():
+    for _ in range(5):
+        train(4)
+        time.sleep(2)
+    train(4)
+
+
 def serve():
     for request in range(30):
         if request == 12:

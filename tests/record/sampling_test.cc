@@ -11,8 +11,9 @@
 namespace stepscope {
 namespace {
 
-const std::string kMainFrame = "a.py(1): main", kLoadFrame = "a.py(5): load",
-                  kSaveFrame = "a.py(9): save";
+constexpr const char* kMainFrame = "a.py(1): main";
+constexpr const char* kLoadFrame = "a.py(5): load";
+constexpr const char* kSaveFrame = "a.py(9): save";
 
 // A tick is a microsecond, as are a trace's times.
 nlohmann::ordered_json SampledTrace(Samples samples, const Window& window,

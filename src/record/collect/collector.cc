@@ -107,12 +107,18 @@ void Collector::ScheduleDumps(const RecordedProcess& process,
 
 void Collector::WatchForHang() {
   const RecordedProcess* stalled = FindHung(processes_);
-  if (stalled != nullptr && hang_folder_.empty()) {
+  if (stalled != nullptr && !hang_folder_.empty()) {
+    longest_stall_ = std::max(longest_stall_, stalled->TimeInStep());
+  } else if (stalled != nullptr) {
+    // A job that has come out of such pauses before would fill the disk with them.
+    constexpr int kStallsBelieved = 2;
+    if (stalls_ >= kStallsBelieved && stalled->TimeInStep() < 2 * longest_stall_) return;
+    ++stalls_;
     hang_folder_ =
         Save("hang", {.step = stalled->steps(),
                       .reason = fmt::format("No step of {} has ended for {}.", NameOf(*stalled),
                                             FormatDuration(options_.hang_after))});
-  } else if (stalled == nullptr && std::ranges::any_of(processes_, &RecordedProcess::is_alive)) {
+  } else if (std::ranges::any_of(processes_, &RecordedProcess::is_alive)) {
     hang_folder_.clear();
   }
 }

@@ -90,6 +90,8 @@ class Collector {
   std::string hang_folder_;  // While the hang lasts.
   Nanos slow_pause_ = 30 * kSecond;
   Nanos slow_allowed_at_ = 0;
+  int stalls_ = 0;  // That were written.
+  Nanos longest_stall_ = 0;
   std::string peers_hang_folder_;  // The last that another host asked for, and when.
   Nanos peers_hang_at_ = 0;
   Nanos started_at_ = 0;  // When the first process came.
