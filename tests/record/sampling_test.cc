@@ -11,9 +11,20 @@
 namespace stepscope {
 namespace {
 
-constexpr const char* kMainFrame = "a.py(1): main";
-constexpr const char* kLoadFrame = "a.py(5): load";
-constexpr const char* kSaveFrame = "a.py(9): save";
+const std::string& MainFrame() {
+  static const std::string kName = "a.py(1): main";
+  return kName;
+}
+
+const std::string& LoadFrame() {
+  static const std::string kName = "a.py(5): load";
+  return kName;
+}
+
+const std::string& SaveFrame() {
+  static const std::string kName = "a.py(9): save";
+  return kName;
+}
 
 // A tick is a microsecond, as are a trace's times.
 nlohmann::ordered_json SampledTrace(Samples samples, const Window& window,
@@ -42,15 +53,15 @@ std::vector<std::string> SampledLines(const nlohmann::ordered_json& trace) {
 
 void SampleInside(SampleLog& log, Word ticks, const std::string& inner, std::int32_t awaited = 0) {
   log.AddSample(ticks, false);
-  log.AddStack(ticks, 1, std::vector<SampleLog::Frame>{{&kMainFrame, 2}, {&inner, 11}}, awaited);
+  log.AddStack(ticks, 1, std::vector<SampleLog::Frame>{{&MainFrame(), 2}, {&inner, 11}}, awaited);
 }
 
 TEST(Sampling, FramesMergeAndMeetMidway) {
   SampleLog log(1 << 20);
-  SampleInside(log, 100, kLoadFrame);
-  SampleInside(log, 200, kLoadFrame, 7);
+  SampleInside(log, 100, LoadFrame());
+  SampleInside(log, 200, LoadFrame(), 7);
   log.AddSample(300, true);
-  SampleInside(log, 400, kSaveFrame, 7);
+  SampleInside(log, 400, SaveFrame(), 7);
   const auto trace = SampledTrace(log.Copy(), {.from = 1, .to = 451, .open_end = 450});
   EXPECT_EQ(SampledLines(trace),
             (std::vector<std::string>{
@@ -65,7 +76,7 @@ TEST(Sampling, FramesMergeAndMeetMidway) {
 
 TEST(Sampling, FramesAreCutSoThatTheyNestWithOperators) {
   SampleLog log(1 << 20);
-  for (const Word ticks : {100, 200, 300, 400, 500}) SampleInside(log, ticks, kLoadFrame);
+  for (const Word ticks : {100, 200, 300, 400, 500}) SampleInside(log, ticks, LoadFrame());
   const auto lines = SampledLines(
       SampledTrace(log.Copy(), {.from = 1, .to = 600, .reaches_present = false},
                    {{50'000, 260'000}, {60'000, 70'000}, {300'000, 310'000}, {420'000, 550'000}}));
@@ -79,7 +90,7 @@ TEST(Sampling, MemoryIsBoundedAndBlocksLeaveNoSeam) {
   constexpr std::size_t kMost = 64 << 10;
   SampleLog log(kMost);
   for (Word index = 1; index <= 10'000; ++index)
-    SampleInside(log, index * 100, index % 4 == 0 ? kSaveFrame : kLoadFrame);
+    SampleInside(log, index * 100, index % 4 == 0 ? SaveFrame() : LoadFrame());
   std::size_t bytes = 0;
   for (const auto& block : log.Copy().blocks) bytes += block->Bytes();
   EXPECT_LT(bytes, kMost * 9 / 8);
