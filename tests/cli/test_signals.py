@@ -139,6 +139,8 @@ def test_the_terminal_works_under_a_shell(talker):
         terminal.type("\x03", r"\^C")
         terminal.type("two\n", r"TWO True\s+say> ")
         terminal.type("\x1a", "Stopped")
+        # The shell waits only for its child, and a job that has yet to stop would take a key.
+        wait_until(lambda: any(map(is_stopped_python, descendants(terminal.pid))))
         terminal.type("fg\n", r"talker\.py[\s\S]*talker\.py")
         terminal.type("three\n", "THREE False")
         terminal.type("debug\n", r"\(Pdb\)")
@@ -152,6 +154,10 @@ def test_ctrl_z_does_nothing_where_no_shell_could_undo_it(talker):
         wait_until(lambda: any(map(is_witness, descendants(terminal.pid))))
         terminal.type("\x1a", r"\^Z")
         terminal.type("one\n", "ONE False")
+
+
+def is_stopped_python(pid):
+    return re.search(r"\(python.*\) T ", Path(f"/proc/{pid}/stat").read_text())
 
 
 def is_witness(pid):
