@@ -36,7 +36,8 @@ def test_ranks_under_their_own_daemons(
     wait_for_ranks()
     assert len({p["daemon"] for p in stepscope.rows("capture", "--list")}) == 2
 
-    result = stepscope.run("capture", "--output", tmp_path / "timed", "--shapes", "--memory")
+    flags = "--shapes", "--memory", "--duration", "2s"
+    result = stepscope.run("capture", "--output", tmp_path / "timed", *flags)
     assert result.returncode == 0, result.stderr
     assert "wait for rank 1" in result.stdout
     assert stragglers(stepscope, tmp_path / "timed") == [1]
@@ -61,8 +62,9 @@ def test_a_job_outlasts_queues_and_restarts(
     wait_for_ranks()
     assert [p["role"] for p in stepscope.rows("capture", "--list")].count("launcher") == 1
 
-    def capture(name, *flags):
-        return background(BINARY, "capture", "--output", tmp_path / name, *flags)
+    def capture(name):
+        # Long enough to overlap if a busy machine starts one rank's trace late.
+        return background(BINARY, "capture", "--output", tmp_path / name, "--duration", "2s")
 
     for name, process in [(name, capture(name)) for name in ("first", "second")]:
         assert process.process.wait(90) == 0, process.said()
