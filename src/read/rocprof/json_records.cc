@@ -113,7 +113,7 @@ class JsonRecordWalker {
       if (hit_end_) return false;
       if (Take(',')) continue;
       if (depth == 1 && path == "rocprofiler-sdk-tool") {
-        if (!WalkValue("", depth + 1)) return false;
+        if (Peek() != '{' || !WalkValue("", depth + 1)) return false;
         ++process_;
       } else if (!ReadRecord(path, JsonPlace::kElement) && !hit_end_) {
         SkipDamage();
