@@ -319,3 +319,11 @@ def test_the_share_of_graphs_counts_work_without_a_launch(stepscope, tmp_path):
     calls[2][1], calls[2][4], calls[2][6] = "hipDeviceSynchronize", 99, T + 60_000
     save(tmp_path, {"kernel_trace": files["kernel_trace"], "hip_api_trace": calls})
     assert "40.0% of GPU time is replayed" in stepscope.run("summary", tmp_path).stdout
+
+
+@pytest.mark.parametrize("rest", ["}", '{"agents": [}'])
+def test_a_missing_value_in_a_list_ends_the_reading(stepscope, tmp_path, rest):
+    (tmp_path / "results.json").write_text('{"rocprofiler-sdk-tool": [' + rest + "]}")
+    result = stepscope.run("summary", tmp_path / "results.json")
+    assert result.returncode == 1
+    assert "results.json" in result.stderr
