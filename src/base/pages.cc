@@ -4,6 +4,8 @@
 #include <cstring>
 #include <new>
 
+#include "base/huge_pages.h"
+
 // Sanitizers check only memory that comes from malloc.
 #if defined(__linux__) && !defined(STEPSCOPE_SANITIZE)
 #include <sys/mman.h>
@@ -14,8 +16,6 @@ namespace stepscope {
 namespace {
 
 #ifdef STEPSCOPE_MAP_PAGES
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
-
 bool IsMapped(std::size_t size) { return size >= kHugePage / 2; }
 
 Pages GrowMapping(Pages old, std::size_t size) {

@@ -41,7 +41,7 @@ std::string_view StringPool::Store(std::string_view text) {
   if (text.empty()) return "";
   if (text.size() > free_size_) {
     // Blocks start small because a run keeps several little pools for each of its ranks.
-    const std::size_t usual = std::size_t{256} << std::min<std::size_t>(blocks_.size(), 8);
+    const std::size_t usual = std::size_t{256} << std::min<std::size_t>(blocks_.size(), 15);
     free_size_ = std::max(text.size(), usual);
     free_ = blocks_.emplace_back(new char[free_size_]).get();
   }
@@ -53,8 +53,12 @@ std::string_view StringPool::Store(std::string_view text) {
 
 void StringPool::Rehash() {
   const std::size_t count = std::max<std::size_t>(8, slots_.size() * 2);
+  const std::size_t mask = count - 1;
   for (const Slot slot : std::exchange(slots_, std::vector<Slot>(count))) {
-    if (slot.id != kFree) slots_[Probe(strings_[slot.id], slot.hash)] = slot;
+    if (slot.id == kFree) continue;
+    std::size_t at = slot.hash & mask;
+    while (slots_[at].id != kFree) at = (at + 1) & mask;
+    slots_[at] = slot;
   }
 }
 

@@ -26,7 +26,10 @@ bool ContainsAny(std::string_view text, Words parts) {
 }
 
 bool StartsWithAny(std::string_view text, Words prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view p) { return text.starts_with(p); });
+  // The first letter settles most without a call.
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) {
+    return prefix.empty() || (text.starts_with(prefix.front()) && text.starts_with(prefix));
+  });
 }
 
 bool IsAnyOf(std::string_view text, Words choices) {

@@ -11,6 +11,8 @@ namespace stepscope {
 namespace {
 
 std::string Scale(double value, double base, Words prefixes, std::string_view unit) {
+  if (value != 0 && std::abs(value) < 0.1)
+    return fmt::format("{:.3g} {}{}", value, *prefixes.begin(), unit);
   const std::string_view* prefix = prefixes.begin();
   for (; std::abs(value) >= 999.5 && prefix + 1 != prefixes.end(); ++prefix) value /= base;
   const bool whole = prefix == prefixes.begin() && value == std::round(value);

@@ -2,10 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <deque>
 #include <functional>
+#include <mutex>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "facts/host/profiler_stalls.h"
 #include "facts/steps/missing_work.h"
@@ -41,6 +47,29 @@ Defect QueuedBehindMissingWork(const IntervalSet& missing) {
                         FormatDuration(missing.Length())));
 }
 
+// The costly parts that can be made while the graph, which most others wait for, is being built.
+bool NeedsNoGraph(std::string_view part) {
+  return IsAnyOf(part, {"step_costs", "step_profiles", "device_times", "step_loads",
+                        "roofline_times", "input_sizes"});
+}
+
+// Neighbours tend to share what they need, and would wait for each other. So every other thread
+// works from the back.
+void RunFromBothEnds(std::deque<std::function<void()>> tasks, int threads) {
+  std::mutex mutex;
+  const std::size_t workers =
+      std::min(tasks.size(), static_cast<std::size_t>(std::max(threads, 1)));
+  ParallelFor(threads, workers, [&](std::size_t worker) {
+    for (std::unique_lock lock(mutex); !tasks.empty(); lock.lock()) {
+      const bool from_front = worker % 2 == 0;
+      const std::function<void()> task = std::move(from_front ? tasks.front() : tasks.back());
+      from_front ? tasks.pop_front() : tasks.pop_back();
+      lock.unlock();
+      task();
+    }
+  });
+}
+
 }  // namespace
 
 DigestPtr MakeDigest(const Trace& trace, const Query& query, const PartSpecs& parts, int threads) {
@@ -55,10 +84,13 @@ DigestPtr MakeDigest(const Trace& trace, const Query& query, const PartSpecs& pa
       !missing.empty() && !trace.work.empty())
     digest->info.defects.push_back(QueuedBehindMissingWork(missing));
 
-  std::vector<std::function<void()>> tasks;
-  for (const PartSpec& part : parts) {
-    if (const auto [entry, is_new] = digest->parts.try_emplace(part.name); is_new)
-      tasks.emplace_back([&, &value = entry->second] { value = part.make(facts); });
+  std::deque<std::function<void()>> tasks;
+  for (const bool needs_no_graph : {false, true}) {
+    for (const PartSpec& part : parts) {
+      if (NeedsNoGraph(part.name) != needs_no_graph) continue;
+      if (const auto [entry, is_new] = digest->parts.try_emplace(part.name); is_new)
+        tasks.emplace_back([&, &value = entry->second] { value = part.make(facts); });
+    }
   }
   tasks.emplace_back([&] {
     digest->collectives = facts.Shared<TraceCollectives>();
@@ -67,7 +99,7 @@ DigestPtr MakeDigest(const Trace& trace, const Query& query, const PartSpecs& pa
     for (Step& step : digest->steps)
       step.profiler_stall = stalls.LengthWithin(step.host.Hull(step.span));
   });
-  ParallelFor(threads, tasks.size(), [&](std::size_t task) { tasks[task](); });
+  RunFromBothEnds(std::move(tasks), threads);
   return digest;
 }
 

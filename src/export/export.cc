@@ -14,6 +14,7 @@
 #include "facts/steps/carried_steps.h"
 #include "read/read_trace.h"
 #include "serve/html.h"
+#include "serve/report_data.h"
 #include "workspace/choice.h"
 #include "write/gzip.h"
 #include "write/kineto.h"
@@ -98,20 +99,20 @@ std::vector<std::string> ExportKineto(Workspace& workspace, const Loaded& loaded
   std::vector<Candidate> files;
   files.reserve(pieces.size());
   for (const Piece& piece : pieces) files.push_back(workspace.CandidateOf(*piece.file));
-  ForEachFile(files, {.threads = std::min(workspace.threads(), 4)},
-              [&](std::size_t index, const ReadOptions& /*options*/) {
-                std::error_code reported_by_open;
-                fs::create_directories(fs::path(paths[index]).parent_path(), reported_by_open);
-                const auto open = workspace.Open(*pieces[index].file);
-                const Extent& extent = pieces[index].extent;
-                const std::vector<bool> kept = Cut(open->facts, extent);
-                std::optional<std::pair<std::string, std::string>> steps;
-                if (!extent.is_all())
-                  steps.emplace(kCarriedStepsKey, CarrySteps(open->facts, extent, kept));
-                WriteGzipFile(paths[index], request.force, [&](const Output& output) {
-                  WriteKineto(open->trace, kept, Interruptible(progress, output), steps);
-                });
-              });
+  const int most_files = std::min(workspace.threads(), 4);
+  ForEachFile(files, {.threads = most_files}, [&](std::size_t index, const ReadOptions& share) {
+    std::error_code reported_by_open;
+    fs::create_directories(fs::path(paths[index]).parent_path(), reported_by_open);
+    const auto open = workspace.Open(*pieces[index].file);
+    const Extent& extent = pieces[index].extent;
+    const std::vector<bool> kept = Cut(open->facts, extent);
+    std::optional<std::pair<std::string, std::string>> steps;
+    if (!extent.is_all()) steps.emplace(kCarriedStepsKey, CarrySteps(open->facts, extent, kept));
+    const int threads = workspace.threads() * share.threads / most_files;
+    WriteGzipFile(paths[index], request.force, threads, [&](const Output& output) {
+      WriteKineto(open->trace, kept, Interruptible(progress, output), steps);
+    });
+  });
   return paths;
 }
 
@@ -153,7 +154,7 @@ std::vector<std::string> Export(Workspace& workspace, const ExportRequest& reque
   if (request.to == "perfetto") {
     ExportPerfetto(workspace, *loaded, file, query, progress);
   } else {
-    file.Write(OfflineReport(workspace.Load(query, ReportTables(), progress), query));
+    file.Write(OfflineReport(ReportData(workspace, query, progress)));
   }
   file.Commit();
   return {request.output};

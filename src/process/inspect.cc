@@ -35,12 +35,15 @@ std::optional<Environment> EnvironmentOf(pid_t pid) {
   return environment;
 }
 
+std::vector<std::string> WordsOfCommand(pid_t pid) {
+  const std::string text = ReadSmallFile(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+  const std::vector<std::string_view> words = Split(text, '\0');
+  return {words.begin(), words.end()};
+}
+
 std::string CommandOf(pid_t pid) {
   constexpr std::size_t kLongest = 400;
-  std::string text =
-      ReadSmallFile(fmt::format("/proc/{}/cmdline", pid)).value_or("").substr(0, kLongest);
-  std::ranges::replace(text, '\0', ' ');
-  return std::string(Trim(text));
+  return std::string(Trim(Join(WordsOfCommand(pid), " ").substr(0, kLongest)));
 }
 
 std::vector<pid_t> AncestorsOf(pid_t pid) {

@@ -23,6 +23,8 @@ struct ProcessState {
 [[nodiscard]] std::optional<ProcessState> StateOf(pid_t pid);
 // As it was at the process's start. Null if we may not look.
 [[nodiscard]] std::optional<Environment> EnvironmentOf(pid_t pid);
+[[nodiscard]] std::vector<std::string> WordsOfCommand(pid_t pid);
+// On one line, and cut if it is long.
 [[nodiscard]] std::string CommandOf(pid_t pid);
 // The nearest first, without init.
 [[nodiscard]] std::vector<pid_t> AncestorsOf(pid_t pid);

@@ -46,13 +46,16 @@ std::unique_ptr<Source> OpenFileOrEntry(const std::string& path, Progress* progr
   return location->folder->Open(entry->second, progress);
 }
 
-std::string WhyNoReader(const std::string& name) {
-  const std::string foreign = ForeignByName(name);
-  return !foreign.empty()
-             ? foreign
-             : "is in no format that Stepscope reads. Pass a trace from torch.profiler, an SQLite "
-               "export of Nsight Systems, "
-               "rocprofv3's JSON or CSV, a CUDA memory snapshot or c10d's flight-recorder dumps.";
+const Reader& ReaderOf(std::string_view head, const std::string& name) {
+  RefuseForeignByHead(head);
+  for (const Reader& reader : Readers()) {
+    if (reader.recognises(head)) return reader;
+  }
+  RefuseForeignByName(name);
+  throw Error(
+      "is in no format that Stepscope reads. Pass a trace from torch.profiler, an SQLite "
+      "export of Nsight Systems, "
+      "rocprofv3's JSON or CSV, a CUDA memory snapshot or c10d's flight-recorder dumps.");
 }
 
 std::vector<Trace> WithPlacesInFile(std::vector<Trace> traces) {
@@ -73,6 +76,8 @@ std::vector<Trace> ReadCsvSet(const std::string& path, const std::string& name,
   try {
     return WithPlacesInFile(
         ReadRocprofCsvSet(CsvSetOf(path), open, name, options, looks_like_trace));
+  } catch (const ForeignFormat& error) {
+    throw UnreadableTrace(fmt::format("{} {}", name, error.what()), looks_like_trace, true);
   } catch (const Error& error) {
     throw UnreadableTrace(fmt::format("{} {}", name, error.what()), looks_like_trace);
   }
@@ -109,21 +114,17 @@ UnfinishedTraces ReadSource(std::unique_ptr<Source> source, const std::string& n
           "is an archive, which cannot be read through a pipe or a URL, or inside another archive. "
           "Unpack it first, or pass it as a file on a disk.");
     }
-    if (const std::string foreign = ForeignByHead(decoded.head); !foreign.empty())
-      throw Error(foreign);
-    const auto reader = std::ranges::find_if(
-        Readers(), [&](const Reader& candidate) { return candidate.recognises(decoded.head); });
-    if (reader == Readers().end()) throw Error(WhyNoReader(name));
     FileReading reading{*decoded.source, name, options, looks_like_trace, disk_path};
-    std::vector<Trace> traces = WithPlacesInFile(reader->read(reading));
+    std::vector<Trace> traces = WithPlacesInFile(ReaderOf(decoded.head, name).read(reading));
     return {std::move(traces), std::move(reading.finish)};
+  } catch (const ForeignFormat& error) {
+    throw UnreadableTrace(fmt::format("{} {}", name, error.what()), true, true);
   } catch (const ExpansionError& error) {
     throw UnreadableTrace(fmt::format("{} {}", name, error.what()), true);
   } catch (const Error& error) {
     // What an archive could not unpack may be a trace, whatever its name.
     const bool is_damaged = decoded.source != nullptr && !stored.Fault().empty();
-    throw UnreadableTrace(fmt::format("{} {}", name, error.what()),
-                          looks_like_trace || is_damaged || IsForeignRefusal(error.what()));
+    throw UnreadableTrace(fmt::format("{} {}", name, error.what()), looks_like_trace || is_damaged);
   }
 }
 

@@ -15,14 +15,17 @@ namespace stepscope {
 // The file holds no trace, or could not be read. The message names it.
 class UnreadableTrace : public Error {
  public:
-  UnreadableTrace(const std::string& message, bool looks_like_trace)
-      : Error(message), looks_like_trace_(looks_like_trace) {}
+  UnreadableTrace(const std::string& message, bool looks_like_trace, bool is_foreign = false)
+      : Error(message), looks_like_trace_(looks_like_trace), is_foreign_(is_foreign) {}
 
   // As opposed to some other file that lies beside the traces.
   [[nodiscard]] bool looks_like_trace() const { return looks_like_trace_; }
+  // Another tool's profile. It is worth a warning, but the traces beside it have lost nothing.
+  [[nodiscard]] bool is_foreign() const { return is_foreign_; }
 
  private:
   bool looks_like_trace_;
+  bool is_foreign_;
 };
 
 inline constexpr std::string_view kStandardInputName = "(standard input)";

@@ -72,7 +72,7 @@ class IntegerArg {
  public:
   IntegerArg(const Trace& trace, std::string_view key);
 
-  std::optional<std::int64_t> operator()(EventId event) const {
+  [[gnu::always_inline]] std::optional<std::int64_t> operator()(EventId event) const {
     const Place& place = places_[trace_.form[event]];
     if (place.own)
       return trace_.numbers[trace_.first_number[event] + static_cast<std::size_t>(place.value)];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@ struct DefectKind {
   std::string_view name;
   Severity severity;
   std::string_view treatment;  // For the manual, in Markdown.
+  bool limits_replay = false;  // So the summary spells it out, though it is only a note.
 };
 
 // Every kind of defect. `make docs` writes the manual's table from this.
@@ -112,24 +114,38 @@ inline constexpr DefectKind kDefectKinds[] = {
     {"missing_ranks", Severity::kNote, "The run lacks some ranks' traces"},
     {"restarted", Severity::kNote,
      "The job ran more than once. Only steps that ran together are matched."},
-    {"incomplete_window", Severity::kNote, "Some ranks have no trace of a time that others have"},
+    {"incomplete_window", Severity::kNote, "Some ranks have no trace of a time that others have",
+     true},
     {"overlapping_traces", Severity::kNote,
      "Two traces of one process share some steps, which count twice"},
     {"helper_process", Severity::kNote,
      "A process without a rank, a GPU or steps, such as a server's front end; left out"},
-    {"unequal_collectives", Severity::kNote, "A rank's collectives in a step could not be matched"},
+    {"unequal_collectives", Severity::kNote, "A rank's collectives in a step could not be matched",
+     true},
     {"unknown_groups", Severity::kNote,
      "Collectives do not name their group, and [their times](definitions.md#matching) do not show "
-     "it"},
+     "it",
+     true},
     {"unequal_transfers", Severity::kNote,
-     "Sends and receives differ in number or size between two ranks, and were not paired"},
-    {"unknown_peers", Severity::kNote, "Sends or receives do not say who is at the other end"},
+     "Sends and receives differ in number or size between two ranks, and were not paired", true},
+    {"unknown_peers", Severity::kNote, "Sends or receives do not say who is at the other end",
+     true},
     {"missing_peers", Severity::kNote,
-     "The other end of sends or receives has no trace of their step"},
+     "The other end of sends or receives has no trace of their step", true},
+    {"circular_waits", Severity::kNote,
+     "As matched, ranks wait for each other in a circle. A replay leaves out a wait of each "
+     "circle.",
+     true},
     {"profiler_overhead", Severity::kNote,
      "The profiler timed 1 ms or more of [its own work](definitions.md#idle-time)"},
     {"profiler_log", Severity::kNote, "The profiler logged errors or warnings into the trace"},
 };
+
+constexpr bool LimitsReplay(std::string_view name) {
+  return std::ranges::any_of(kDefectKinds, [&](const DefectKind& kind) {
+    return kind.limits_replay && kind.name == name;
+  });
+}
 
 // The name of one of them. Any other does not compile.
 class DefectName {

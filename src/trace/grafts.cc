@@ -59,9 +59,9 @@ void RemoveGrafts(Trace& trace) {
     if (const EventId work = WorkOfGraft(trace, graft); work != kNoEvent)
       trace.op[work] = trace.op[trace.parent[work]];
   }
-  trace.numbers.resize(trace.first_number[recorded]);
+  trace.numbers.ResizeUnfilled(trace.first_number[recorded]);
   trace.start.resize(recorded);
-  trace.duration.resize(recorded);
+  trace.duration.ResizeUnfilled(recorded);
   trace.form.resize(recorded);
   trace.first_number.resize(recorded);
   trace.parent.resize(recorded);

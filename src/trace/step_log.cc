@@ -90,11 +90,14 @@ std::string StepLogFrame(const StepLogHead& head, std::span<const LoggedSteps> r
 ParsedStepLog ParseStepLog(std::string_view bytes) {
   ParsedStepLog parsed;
   if (!bytes.starts_with(StepLogSignature())) {
-    if (bytes.starts_with(kStepLogName))
+    if (bytes.starts_with(fmt::format("{}{}\r", kStepLogName, kStepLogVersion))) {
+      parsed.fault = "had its line ends changed, but is no text. Copy it again as a binary file.";
+    } else if (bytes.starts_with(kStepLogName)) {
       parsed.fault = fmt::format(
           "is a history in another format than version {}. Read it with the Stepscope that wrote "
           "it, or a newer one.",
           kStepLogVersion);
+    }
     return parsed;
   }
   bytes.remove_prefix(StepLogSignature().size());

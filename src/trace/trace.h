@@ -8,6 +8,7 @@
 
 #include <unordered_map>
 #include "base/big_vector.h"
+#include "base/narrow_vector.h"
 #include "base/string_pool.h"
 #include "base/time.h"
 #include "trace/form.h"
@@ -76,7 +77,7 @@ struct Trace {
 
   // A column each, indexed by EventId, in file order.
   BigVector<Nanos> start;
-  BigVector<Nanos> duration;
+  NarrowVector duration;
   BigVector<FormId> form;
   BigVector<std::uint32_t> first_number;  // In `numbers`.
   // For device work and sync records, the launch; for a Python call, the frame around it; for
@@ -88,7 +89,7 @@ struct Trace {
   // How long device work waited behind its stream after its recorded start. Empty if none did.
   BigVector<Nanos> early_by;
 
-  BigVector<std::int64_t> numbers;
+  NarrowVector numbers;
 
   BigVector<Work> work;                    // Of all streams, by RunStart.
   BigVector<Sync> syncs;                   // By start.

@@ -7,10 +7,13 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/output.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "write/digits.h"
 
 namespace stepscope {
 
@@ -70,16 +73,20 @@ class KinetoWriter {
 
   // `metadata` has the top-level members other than the events, and at least one.
   KinetoWriter(const nlohmann::ordered_json& metadata, const Output& output);
+  KinetoWriter(const KinetoWriter&) = delete;
+  KinetoWriter& operator=(const KinetoWriter&) = delete;
 
   KinetoWriter& Begin(const Event& event);
   template <std::integral Integer>
-  KinetoWriter& Argument(PlainKey key, Integer number) {
+  [[gnu::always_inline]] KinetoWriter& Argument(PlainKey key, Integer number) {
     Key(key);
     if constexpr (std::same_as<Integer, bool>) {
       Put(number ? "true" : "false");
     } else {
-      const fmt::format_int digits(number);
-      Put({digits.data(), digits.size()});
+      const bool is_negative = number < Integer{0};
+      const auto bits = static_cast<std::uint64_t>(number);
+      if (is_negative) Put("-");
+      end_ = PutDecimal(Room(kDecimalRoom), is_negative ? 0 - bits : bits);
     }
     return *this;
   }
@@ -101,17 +108,24 @@ class KinetoWriter {
  private:
   void Head(const Event& event);
   void Flow(char phase, const JsonString& kind, std::int64_t id, FlowEnd end);
-  void PutMicroseconds(Nanos time);
+  void Flush();
+  void Grow(std::size_t size);
+  // Where the next `size` bytes can go.
+  [[gnu::always_inline]] char* Room(std::size_t size) {
+    if (size > static_cast<std::size_t>(limit_ - end_)) [[unlikely]]
+      Grow(size);
+    return end_;
+  }
   // Inline, unlike std::string's appending, which made the recorder slower.
   [[gnu::always_inline]] void Put(std::string_view piece) {
-    const std::size_t size = text_.size();
-    text_.resize(size + piece.size());
-    std::memcpy(text_.data() + size, piece.data(), piece.size());
+    char* const out = Room(piece.size());
+    std::memcpy(out, piece.data(), piece.size());
+    end_ = out + piece.size();
   }
   void NextArgument() {
-    if (text_[text_.size() - 1] != '{') Put(",");
+    if (std::exchange(has_arguments_, true)) Put(",");
   }
-  void Key(PlainKey key) {
+  [[gnu::always_inline]] void Key(PlainKey key) {
     NextArgument();
     Put("\"");
     Put(key.text);
@@ -119,7 +133,10 @@ class KinetoWriter {
   }
 
   const Output& output_;
-  fmt::memory_buffer text_;
+  std::vector<char> text_;
+  char* end_ = nullptr;  // Of what has been put there.
+  char* limit_ = nullptr;
+  bool has_arguments_ = false;  // The present event.
   bool has_events_ = false;
 };
 

@@ -21,6 +21,8 @@ def decay():
         if step % 50 == 20:
             time.sleep(0.3)
         ring.stepscope_step()
+    kept.clear()
+    time.sleep(0.3)  # The recorder sees a teardown, which is no step's memory.
 
 
 def race():

@@ -8,13 +8,28 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <latch>
 #include <string>
 #include <thread>
+#include <vector>
 
 namespace {
 
 void Sleep(int milliseconds) {
   std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+}
+
+// More at once than the recorder has quick ways to their writers.
+void RunCrowd() {
+  constexpr int kThreads = 300;
+  std::latch everyone(kThreads);
+  std::vector<std::jthread> crowd(kThreads);
+  for (std::jthread& member : crowd) {
+    member = std::jthread([&] {
+      const stepscope::Scope scope(std::to_string(gettid()).c_str());
+      everyone.arrive_and_wait();
+    });
+  }
 }
 
 void Indulge(const std::string& habit) {
@@ -23,6 +38,10 @@ void Indulge(const std::string& habit) {
   if (habit == "dump") stepscope::Dump();
   if (habit == "die") static_cast<void>(std::raise(SIGKILL));
   if (habit == "fail") std::exit(4);
+  if (habit == "crowds") {
+    RunCrowd();
+    RunCrowd();
+  }
   if (habit == "hang") {
     std::puts("hanging");
     static_cast<void>(std::fflush(stdout));

@@ -1,9 +1,13 @@
 #include <nlohmann/json.hpp>
+#include <random>
 
+#include "base/error.h"
 #include "memory.h"
+#include "read/bytes/source.h"
 #include "record/collect/arguments.h"
 #include "record/collect/copy_pace.h"
 #include "record/collect/due_windows.h"
+#include "record/collect/exact_spans.h"
 #include "record/collect/history.h"
 #include "record/collect/step_times.h"
 #include "record/collect/window_cutter.h"
@@ -11,6 +15,8 @@
 #include "record/job/interface.h"
 #include "support.h"
 #include "trace/recorder_marks.h"
+#include "write/digits.h"
+#include "write/gzip.h"
 
 namespace stepscope {
 
@@ -22,7 +28,7 @@ class TestWriter {
   TestWriter(TestSegment& segment, std::uint32_t thread) : writer_(segment.ring, thread) {}
   TestWriter& Begin(std::string_view name, Word ticks, Word token) {
     if (writer_.Reserve(name.size()))
-      writer_.Put(RecordKind::kBegin, writer_.Text(name) | kNoText << 16 | kIsAnnotation << 32,
+      writer_.Put(RecordKind::kBegin, writer_.Name(name) | kNoText << 16 | kIsAnnotation << 32,
                   ticks, token);
     return *this;
   }
@@ -68,6 +74,108 @@ TEST(Recorder, ACallMayEndOnAnotherThreadAndItsTokenComeBack) {
   b.End(20, 5).Begin("second", 30, 5);
   EXPECT_THAT(Spans(Json(segment)),
               ElementsAre("first \"one\"\uFFFD 10+10", "second 30+10", "open 50+950 open"));
+}
+
+// Threads of very different paces share few tokens, so ends cross threads and chunks, or are lost.
+TEST(Recorder, EndsAreJoinedInTheOrderOfTimeWhateverTheChunks) {
+  for (const unsigned seed : {1, 2, 3}) {
+    TestSegment segment(64);
+    std::array<TestWriter, 3> writers{{{segment, 1}, {segment, 2}, {segment, 3}}};
+    std::mt19937 random(seed);
+    std::map<Word, Word> expected, open;  // Ends by start, and starts by token.
+    for (Word ticks = 1; ticks < 30'000; ++ticks) {
+      const bool is_alone = ticks / 7000 % 2 == seed % 2;
+      TestWriter& writer = writers[is_alone ? 0 : random() % 500 == 0 ? 2 : random() % 2];
+      const Word token = random() % 5;
+      const auto earlier = open.extract(token);
+      if (random() % 2 == 0) {
+        writer.Begin("call", ticks, token);
+        if (earlier) expected.erase(earlier.mapped());
+        expected[open[token] = ticks] = 0;
+      } else {
+        writer.End(ticks, token);
+        if (earlier) expected[earlier.mapped()] = ticks;
+      }
+    }
+    const std::shared_ptr<const SegmentHeader> lender(&segment.header, [](const auto*) {});
+    for (const Snapshot& snapshot : {All(segment), BorrowSnapshot(lender, 64, 0, ~Word{0})}) {
+      std::vector<std::pair<Word, Word>> calls;
+      const History history = Decode(snapshot);
+      for (const History::Call& call : history.calls) calls.emplace_back(call.start, call.end);
+      EXPECT_TRUE(calls == decltype(calls)(expected.begin(), expected.end())) << seed;
+    }
+  }
+}
+
+TEST(Recorder, AnotherNameAtTheSameAddressIsNotMistaken) {
+  TestSegment segment(16);
+  TestWriter writer(segment, 1);
+  std::string name;
+  name.reserve(64);
+  Word ticks = 0;
+  for (const char* text : {"aten::add_", "aten::add", "aten::sub", "", "aten::add"}) {
+    ticks += 10;
+    writer.Begin(name = text, ticks, 1).End(ticks + 1, 1);
+  }
+  EXPECT_THAT(Spans(Json(segment)), ElementsAre("aten::add_ 10+1", "aten::add 20+1",
+                                                "aten::sub 30+1", " 40+1", "aten::add 50+1"));
+}
+
+TEST(Recorder, OnlySpansAroundASampledEdgeAreKeptToCutBy) {
+  SampledEdges edges({10, 20});
+  for (const Interval span : {Interval{5, 11}, {19, 30}, {0, 30}})
+    EXPECT_TRUE(edges.HasAnyInside(span)) << span.start;
+  for (const Interval span : {Interval{10, 20}, {20, 90}, {0, 10}, {12, 12}, {15, 12}})
+    EXPECT_FALSE(edges.HasAnyInside(span)) << span.start;
+}
+
+TEST(Recorder, NumbersOfEveryLengthAreWrittenExactly) {
+  std::array<char, kDecimalRoom> text{};
+  for (Word number = 0; number < ~Word{0} / 2; number += 1 + number / 300) {
+    ASSERT_EQ(std::string(text.data(), PutDecimal(text.data(), number)), std::to_string(number));
+  }
+  for (Word ten = 10; ten < Word{1} << 60; ten *= 10) {
+    for (const Word number : {ten - 1, ten})
+      EXPECT_EQ(std::string(text.data(), PutDecimal(text.data(), number)), std::to_string(number));
+  }
+}
+
+std::string Gzipped(std::string_view text, int threads, std::size_t piece) {
+  std::string packed;
+  Gzip gzip([&](std::string_view bytes) { packed += bytes; }, threads);
+  for (std::size_t at = 0; at < text.size(); at += piece) gzip.Write(text.substr(at, piece));
+  gzip.Finish();
+  return packed;
+}
+
+std::string Incompressible(std::size_t size) {
+  std::mt19937 random(1);
+  std::string text(size, '\0');
+  for (char& byte : text) byte = static_cast<char>(random());
+  return text;
+}
+
+std::string AfterAFile(std::string_view text, int threads) {
+  const std::string path = testing::TempDir() + fmt::format("gzip-{}.gz", getpid());
+  WriteGzipFile(path, true, threads, [&](const Output& output) { output(text); });
+  std::string unpacked(text.size() + 1, '\0');
+  unpacked.resize(Decode(OpenFile(path, nullptr)).source->Read(unpacked));
+  unlink(path.c_str());
+  return unpacked;
+}
+
+TEST(Gzip, AnyBytesComeBackAndThreadsChangeNone) {
+  std::string text = Incompressible(100'000);
+  while (text.size() < 3'000'000) text += text;
+  const std::string packed = Gzipped(text, 1, text.size());
+  EXPECT_TRUE(Gzipped(text, 3, 9999) == packed);
+  EXPECT_EQ(AfterAFile("", 2), "");
+  EXPECT_TRUE(AfterAFile(text, 2) == text);
+}
+
+TEST(Gzip, AFailedOutputStopsItsThreads) {
+  Gzip gzip([](std::string_view) { throw Error("The disk is full."); }, 3);
+  EXPECT_THROW(gzip.Write(std::string(9'000'000, 'x')), Error);
 }
 
 TEST(Recorder, AWindowThatIsCutOutIsTheSameAndSmaller) {

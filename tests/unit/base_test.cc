@@ -1,7 +1,9 @@
 #include <bitset>
+#include <limits>
 #include <random>
 
 #include "base/interval_set.h"
+#include "base/narrow_vector.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "base/units.h"
@@ -65,6 +67,21 @@ TEST(BigVector, KeepsItsValuesWhileGrowingIntoMappedPages) {
   BigVector<int> values;
   for (int i = 0; i < 2'000'000; ++i) values.push_back(i);
   for (int i = 0; i < 2'000'000; i += 997) ASSERT_EQ(values[i], i);
+}
+
+TEST(NarrowVector, KeepsValuesOfEveryWidth) {
+  std::vector<std::int64_t> values = {std::numeric_limits<std::int64_t>::min(),
+                                      std::numeric_limits<std::int64_t>::max()};
+  for (int bits = 0; bits < 63; ++bits) {
+    const std::int64_t power = std::int64_t{1} << bits;
+    values.insert(values.end(), {power - 1, power, -power, -power - 1});
+  }
+  NarrowVector narrow;
+  narrow.Append(values);
+  for (std::size_t at = 0; at < values.size(); ++at) ASSERT_EQ(narrow[at], values[at]);
+  std::ranges::reverse(values);
+  for (std::size_t at = 0; at < values.size(); ++at) narrow.Set(at, values[at]);
+  for (std::size_t at = 0; at < values.size(); ++at) ASSERT_EQ(narrow[at], values[at]);
 }
 
 TEST(StringPool, NumbersDistinctStringsInOrder) {

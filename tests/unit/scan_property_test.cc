@@ -1,4 +1,3 @@
-#include <isa-l/igzip_lib.h>
 #include <zstd.h>
 
 #include <filesystem>
@@ -11,20 +10,6 @@
 
 namespace stepscope {
 namespace {
-
-std::string Gzip(std::string text) {
-  std::string packed(text.size() * 2 + 1024, '\0');
-  const auto stream = std::make_unique<isal_zstream>();
-  isal_deflate_stateless_init(stream.get());
-  stream->gzip_flag = IGZIP_GZIP;
-  stream->end_of_stream = 1;
-  stream->next_in = reinterpret_cast<std::uint8_t*>(text.data());
-  stream->avail_in = static_cast<std::uint32_t>(text.size());
-  stream->next_out = reinterpret_cast<std::uint8_t*>(packed.data());
-  stream->avail_out = static_cast<std::uint32_t>(packed.size());
-  EXPECT_EQ(isal_deflate_stateless(stream.get()), COMP_OK);
-  return packed.substr(0, stream->total_out);
-}
 
 std::string Zstd(const std::string& text) {
   std::string packed(ZSTD_compressBound(text.size()), '\0');
@@ -96,6 +81,44 @@ TEST(ScanProperty, ThreadsBordersAndVectorPathNeverChangeAResult) {
   }
 }
 
+// Events in a fixed order, so that stencils are cut. The numbers creep over powers of ten, and now
+// and then one has another shape.
+TraceText SteadyTrace(std::mt19937& random, int rounds) {
+  const auto pick = [&](Words words) { return words.begin()[random() % words.size()]; };
+  const auto before = [&](Words borders) { return *ParseInteger(pick(borders)) - 2 * rounds; };
+  std::int64_t micros = before({"1000", "100000000", "1712195500000000", "4000000000000000"});
+  std::int64_t id = before({"1000", "100000000", "2147483648", "10000000000000000"});
+  const std::string_view decimals = pick({"", ".250", ".5"});
+  TraceText trace;
+  for (int event = 0; event < 3 * rounds; ++event, ++micros, ++id) {
+    const bool is_odd = random() % 100 == 0;
+    const std::string time =
+        fmt::format("{}{}", micros, is_odd ? pick({"", ".", ".123", ".1235", "e0"}) : decimals);
+    const std::string_view sign = is_odd ? pick({"", "-", "0"}) : "";
+    trace.Raw(
+        event % 3 == 0
+            ? fmt::format(
+                  R"({{"ph": "s", "id": {}{}, "pid": 1, "tid": 2, "ts": {}, "cat": "ac2g"}})", sign,
+                  id, time)
+            : fmt::format(
+                  R"({{"ph": "X", "cat": "cpu_op", "name": "op{}", "pid": 1, "tid": 2, "ts": {}, "dur": {}, "args": {{"External id": {}{}, "Ev Idx": {}}}}})",
+                  event % 3, time, pick({"0.416", "37.901", "2", "3000000.5"}), sign, id, event));
+  }
+  return trace;
+}
+
+TEST(ScanProperty, NeitherDoStencils) {
+  std::mt19937 random(6);
+  for (int round = 0; round < 60; ++round) {
+    std::string text = SteadyTrace(random, 250).Text();
+    for (auto faults = random() % 12; faults > 0; --faults) text = Corrupt(text, random);
+    const ReadOptions options{.threads = 1 + round % 2,
+                              .block_bytes = 2000 + random() % 40'000,
+                              .path = round % 3 == 0 ? ScanPath::kPortable : ScanPath::kFastest};
+    ASSERT_EQ(Outcome(text, options), Reference(text)) << "round " << round;
+  }
+}
+
 TEST(ScanProperty, TheSameHoldsForEveryDamagedSample) {
   std::mt19937 random(5);
   std::set<std::string> files;
@@ -126,9 +149,9 @@ TEST(ScanProperty, TheContainerNeverChangesAResult) {
     }
     const Strings expected = Reference(text);
     for (const std::string& packed :
-         {Gzip(text), Gzip(text.substr(0, cut)) + Gzip(text.substr(cut)),
-          Gzip(text) + std::string(9, '\0'), Gzip(Gzip(text)), Zstd(text),
-          Zstd(text.substr(0, cut)) + Zstd(text.substr(cut)), little, Gzip(big)}) {
+         {Gzipped(text), Gzipped(text.substr(0, cut)) + Gzipped(text.substr(cut)),
+          Gzipped(text) + std::string(9, '\0'), Gzipped(Gzipped(text)), Zstd(text),
+          Zstd(text.substr(0, cut)) + Zstd(text.substr(cut)), little, Gzipped(big)}) {
       ASSERT_EQ(Outcome(packed, RandomOptions(random)), expected) << "round " << round;
     }
   }
@@ -136,7 +159,7 @@ TEST(ScanProperty, TheContainerNeverChangesAResult) {
 
 TEST(ScanProperty, ADamagedArchiveIsNeverTakenForSound) {
   std::mt19937 random(7);
-  const std::string packed = Gzip(RandomTrace(random, 100).Text());
+  const std::string packed = Gzipped(RandomTrace(random, 100).Text());
   for (int round = 0; round < 100; ++round) {
     std::string damaged = packed;
     const std::size_t at = 10 + random() % (packed.size() - 10);
@@ -254,7 +277,7 @@ TEST(ScanProperty, AnArchiveCutAtAnyByteKeepsItsFirstEventsAndSaysSo) {
   const Strings all = Events(ReadText(text));
   const std::size_t half = places[1].second;
   for (const bool is_gzip : {true, false}) {
-    const auto pack = [&](const std::string& part) { return is_gzip ? Gzip(part) : Zstd(part); };
+    const auto pack = [&](const std::string& part) { return is_gzip ? Gzipped(part) : Zstd(part); };
     const std::string first = pack(text.substr(0, half));
     const std::string packed = first + pack(text.substr(half));
     std::size_t kept = 2;

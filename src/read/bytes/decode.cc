@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <atomic>
 #include <string_view>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "read/bytes/decoders.h"
+#include "read/bytes/unpack_ahead.h"
 #include "read/limits.h"
 
 namespace stepscope {
@@ -14,7 +16,7 @@ using namespace std::string_view_literals;
 constexpr std::size_t kHeadBytes = 512;
 
 // Shows a stream's first bytes and still yields them, since a pipe cannot be rewound.
-class PeekedSource final : public Source {
+class PeekedSource final : public SharedUnpacking {
  public:
   // `packed` is the outermost layer, if `source` unpacks it.
   explicit PeekedSource(std::unique_ptr<Source> source, const PeekedSource* packed = nullptr)
@@ -31,9 +33,10 @@ class PeekedSource final : public Source {
     bytes_read_ += size;
     if (packed_ != nullptr)
       CheckExpansion(bytes_read_,
-                     std::min(packed_->bytes_read_, packed_->source_->MostStoredBytes()));
+                     std::min(packed_->bytes_read_.load(), packed_->source_->MostStoredBytes()));
     return size;
   }
+  void UnpackAhead(std::size_t bytes) override { stepscope::UnpackAhead(*source_, bytes); }
   [[nodiscard]] bool HasRandomAccess() const override { return source_->HasRandomAccess(); }
   std::size_t ReadAt(std::uint64_t offset, std::span<char> out) override {
     return source_->ReadAt(offset, out);
@@ -44,7 +47,7 @@ class PeekedSource final : public Source {
   std::unique_ptr<Source> source_;
   const PeekedSource* packed_;
   std::string head_;
-  std::uint64_t bytes_read_ = 0;
+  std::atomic<std::uint64_t> bytes_read_ = 0;  // The layer above asks while others unpack ahead.
 };
 
 bool IsZstd(std::string_view head) {
@@ -85,7 +88,9 @@ Decoded Decode(std::unique_ptr<Source> source) {
   const PeekedSource* const packed = peeked.get();
   // Twice, because a trace that PyTorch compressed is easily compressed again.
   for (int layer = 0; layer < 2; ++layer) {
-    if (peeked->head().starts_with("\x1F\x8B")) {
+    if (IsGzipInParts(peeked->head())) {
+      peeked = std::make_unique<PeekedSource>(DecodeGzipParts(std::move(peeked)), packed);
+    } else if (peeked->head().starts_with("\x1F\x8B")) {
       peeked = std::make_unique<PeekedSource>(DecodeGzip(std::move(peeked)), packed);
     } else if (IsZstd(peeked->head())) {
       peeked = std::make_unique<PeekedSource>(DecodeZstd(std::move(peeked)), packed);

@@ -1,6 +1,7 @@
 #include <isa-l/igzip_lib.h>
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "read/bytes/decoders.h"
@@ -15,6 +16,14 @@ class GzipSource final : public Source {
     state_.crc_flag = ISAL_GZIP;
   }
 
+  GzipSource(std::unique_ptr<Source> rest, GzipProgress progress) : GzipSource(std::move(rest)) {
+    state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    state_.crc = progress.checksum;
+    state_.total_out = progress.size;
+    isal_inflate_set_dict(&state_, reinterpret_cast<std::uint8_t*>(progress.window.data()),
+                          static_cast<std::uint32_t>(progress.window.size()));
+  }
+
   std::size_t Read(std::span<char> out) override {
     state_.next_out = reinterpret_cast<std::uint8_t*>(out.data());
     state_.avail_out = static_cast<std::uint32_t>(out.size());
@@ -27,11 +36,16 @@ class GzipSource final : public Source {
 
  private:
   void Advance() {
-    const bool has_input = state_.avail_in > 0 || Refill();
+    // The library forgets a header's flags between calls, so it gets each header whole.
+    constexpr std::size_t kLongHeader = 4096;
+    if (state_.avail_in < (state_.block_state == ISAL_BLOCK_FINISH ? kLongHeader : 1)) Refill();
+    const bool has_input = state_.avail_in > 0;
     if (state_.block_state == ISAL_BLOCK_FINISH) {
       // Tapes and some uploaders pad the last member with zeros.
       if (!has_input || *state_.next_in == 0) return End("");
       isal_inflate_reset(&state_);
+      // At a corrupt match, the library hands over bytes from here that it has not written.
+      std::ranges::fill(state_.tmp_out_buffer, 0);
       state_.crc_flag = ISAL_GZIP;
     }
     const std::uint32_t room = state_.avail_out;
@@ -52,10 +66,12 @@ class GzipSource final : public Source {
     return size;
   }
 
-  bool Refill() {
+  void Refill() {
+    const std::size_t kept = state_.avail_in;
+    if (kept > 0) std::memmove(input_.data(), state_.next_in, kept);
     state_.next_in = reinterpret_cast<std::uint8_t*>(input_.data());
-    state_.avail_in = static_cast<std::uint32_t>(source_->Read(input_));
-    return state_.avail_in > 0;
+    state_.avail_in =
+        static_cast<std::uint32_t>(kept + source_->Read(std::span(input_).subspan(kept)));
   }
 
   void End(const char* fault) {
@@ -74,6 +90,10 @@ class GzipSource final : public Source {
 
 std::unique_ptr<Source> DecodeGzip(std::unique_ptr<Source> source) {
   return std::make_unique<GzipSource>(std::move(source));
+}
+
+std::unique_ptr<Source> ResumeGzip(std::unique_ptr<Source> rest, GzipProgress progress) {
+  return std::make_unique<GzipSource>(std::move(rest), std::move(progress));
 }
 
 }  // namespace stepscope

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/utf8.h"
+#include "read/bytes/text_start.h"
 #include "read/c10d/dump_contents.h"
 #include "read/c10d/dump_fields.h"
 #include "read/c10d/dump_reader.h"
@@ -36,17 +39,15 @@ class DumpEvents final : public nlohmann::json_sax<nlohmann::json> {
     if (IsIn(kCreated, 3)) entry_.created = value;
     if (IsIn(kSeen, 3)) entry_.last_seen = std::max<Nanos>(entry_.last_seen, value);
     if (IsIn(kFrames, 5) && keys_[5] == "line") line_ = value;
-    return number_float(static_cast<double>(value), {});
+    return Real(static_cast<double>(value));
   }
   bool number_unsigned(number_unsigned_t value) override {
     return number_integer(static_cast<number_integer_t>(value));
   }
   bool number_float(number_float_t value, const string_t& /*text*/) override {
-    using enum DumpField;
-    if (IsIn(kTimeout, 3)) entry_.timeout_ms = value;
-    if (IsIn(kDuration, 3)) entry_.duration_ms = value;
-    if (IsIn(kInputSizes, 5) || IsIn(kOutputSizes, 5)) elements_ *= value;
-    return true;
+    // jq and JavaScript keep all numbers as doubles, and may write a time as 1.79e+18.
+    const bool is_whole = std::abs(value) < 0x1p63 && value == std::trunc(value);
+    return is_whole ? number_integer(static_cast<number_integer_t>(value)) : Real(value);
   }
   bool string(string_t& text) override {
     using enum DumpField;
@@ -101,6 +102,13 @@ class DumpEvents final : public nlohmann::json_sax<nlohmann::json> {
     return field_ == field && depth_ == depth && in_entries_;
   }
   [[nodiscard]] bool IsInGroup() const { return depth_ == 3 && keys_[1] == "pg_config"; }
+  bool Real(double value) {
+    using enum DumpField;
+    if (IsIn(kTimeout, 3)) entry_.timeout_ms = value;
+    if (IsIn(kDuration, 3)) entry_.duration_ms = value;
+    if (IsIn(kInputSizes, 5) || IsIn(kOutputSizes, 5)) elements_ *= value;
+    return true;
+  }
   bool Open() {
     item_ = 0;
     elements_ = 1;
@@ -128,9 +136,9 @@ class DumpEvents final : public nlohmann::json_sax<nlohmann::json> {
 
 // A trace has "pg_config" too, inside its "distributedInfo".
 bool IsJsonDump(std::string_view head) {
-  const std::size_t first = head.find_first_not_of("\xEF\xBB\xBF \n\t\r");
-  if (first == std::string_view::npos || head[first] != '{') return false;
-  const std::string_view keys = Trim(head.substr(first + 1));
+  head = FromFirstContent(head);
+  if (!head.starts_with('{')) return false;
+  const std::string_view keys = Trim(head.substr(1));
   if (StartsWithAny(keys, {"\"comm_lib_version\"", "\"nccl_comm_state\""})) return true;
   return StartsWithAny(keys, {"\"entries\"", "\"version\"", "\"pg_config\"", "\"nccl_version\""}) &&
          ContainsAny(keys, {"\"collective_seq_id\"", "\"pg_config\"", "\"nccl_version\""}) &&
@@ -152,7 +160,9 @@ std::string WholeDumpText(Source& source) {
 
 std::vector<Trace> ReadJsonDump(FileReading& reading) {
   reading.looks_like_trace = true;
-  const std::string text = WholeDumpText(reading.source);
+  std::string text = WholeDumpText(reading.source);
+  const bool is_mended =
+      std::ranges::any_of(text, [](char c) { return (c & 0x80) != 0; }) && MendUtf8(text);
   const std::string fault = reading.source.Fault();
   DumpContents dump;
   DumpEvents events(dump);
@@ -166,6 +176,8 @@ std::vector<Trace> ReadJsonDump(FileReading& reading) {
          fmt::format("The dump is cut or damaged near byte {}. The entries before that were read. "
                      "Copy it again from its source.",
                      std::min(events.stopped_at, text.size())));
+  Report(trace, "invalid_utf8", is_mended ? 1 : 0,
+         "Text is not valid UTF-8. Each bad sequence shows as U+FFFD.");
   Report(trace, "trailing_data", events.has_closed && !is_sound ? 1 : 0,
          "Data follows the dump, and was not read. Write each dump to a file of its own.");
   return traces;

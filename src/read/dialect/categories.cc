@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/text.h"
 #include "read/dialect/kernel_name.h"
@@ -99,20 +100,60 @@ constexpr auto kRules = std::to_array<Rule>({
      "tensor op|op tensor|axpy|distribution|arange"},
 });
 
+// As it must stand in SpacedWords.
+std::string SpacedPhrase(std::string_view phrase) {
+  std::string spaced = " " + std::string(phrase) + " ";
+  if (phrase.starts_with('*')) spaced.erase(0, 2);
+  if (phrase.ends_with('*')) spaced.resize(spaced.size() - 2);
+  return spaced;
+}
+
 bool HasAnyPhrase(std::string_view words, std::string_view phrases) {
-  std::string wanted;
   return std::ranges::any_of(Split(phrases, '|'), [&](std::string_view phrase) {
-    wanted.assign(" ").append(phrase).append(" ");
-    if (phrase.starts_with('*')) wanted.erase(0, 2);
-    if (phrase.ends_with('*')) wanted.resize(wanted.size() - 2);
-    return Contains(words, wanted);
+    return Contains(words, SpacedPhrase(phrase));
   });
 }
 
+// The rules' phrases by their first two letters, so that a name is read once and not for each.
+class PhraseIndex {
+ public:
+  PhraseIndex() {
+    for (std::size_t rule = 0; rule < kRules.size(); ++rule) {
+      for (const std::string_view phrase : Split(kRules[rule].phrases, '|')) {
+        const std::string spaced = SpacedPhrase(phrase);
+        by_start_[StartOf(spaced)].push_back({spaced, rule});
+      }
+    }
+  }
+
+  [[nodiscard]] Category CategoryOf(std::string_view words) const {
+    std::size_t first = kRules.size();
+    for (; words.size() >= 2; words.remove_prefix(1)) {
+      for (const Phrase& phrase : by_start_[StartOf(words)]) {
+        if (phrase.rule < first && words.starts_with(phrase.text)) first = phrase.rule;
+      }
+    }
+    return first == kRules.size() ? kOther : kRules[first].category;
+  }
+
+ private:
+  struct Phrase {
+    std::string text;
+    std::size_t rule;
+  };
+  static constexpr std::size_t kLetters = 32;  // The low bits tell a to z and a space apart.
+
+  static std::size_t StartOf(std::string_view text) {
+    return static_cast<unsigned char>(text[0]) % kLetters * kLetters +
+           static_cast<unsigned char>(text[1]) % kLetters;
+  }
+
+  std::array<std::vector<Phrase>, kLetters * kLetters> by_start_;
+};
+
 Category CategoryOfWords(std::string_view words) {
-  const auto rule = std::ranges::find_if(
-      kRules, [&](const Rule& candidate) { return HasAnyPhrase(words, candidate.phrases); });
-  return rule == kRules.end() ? kOther : rule->category;
+  static const PhraseIndex kIndex;
+  return kIndex.CategoryOf(words);
 }
 
 bool IsFromInductor(std::string_view name) {

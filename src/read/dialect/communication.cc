@@ -53,9 +53,14 @@ bool WaitsForPeers(const std::vector<std::string>& function) {
 }  // namespace
 
 bool NamesACollective(std::string_view name) {
-  return ContainsAny(Lowercase(name),
-                     {"all_reduce", "allreduce", "all_gather", "allgather", "reduce_scatter",
-                      "reducescatter", "all_to_all", "alltoall"});
+  const std::string lower = Lowercase(name);
+  return ContainsAny(lower, {"all", "scatter"}) &&
+         ContainsAny(lower, {"all_reduce", "allreduce", "all_gather", "allgather", "reduce_scatter",
+                             "reducescatter", "all_to_all", "alltoall"});
+}
+
+bool NamesCollectiveCall(std::string_view name) {
+  return name.starts_with("c10d::") || NamesACollective(name);
 }
 
 bool NamesCommunicationKernel(std::string_view bare_name, bool is_cpp) {

@@ -79,6 +79,8 @@ std::optional<std::int64_t> CompiledFrameIn(std::string_view name) {
   return ParseInteger(name.substr(0, name.find('/')));
 }
 
+bool IsFirstCompilation(std::string_view region) { return region.ends_with("/0"); }
+
 bool LooksUpCompiledCode(std::string_view op) { return op == "TorchDynamo Cache Lookup"; }
 
 bool ReadsValues(std::string_view op) {

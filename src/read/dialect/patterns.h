@@ -38,6 +38,8 @@ enum class UpdateRule : std::uint8_t { kOther, kAdam, kSgd, kAdagrad };
 
 // Dynamo's number for the function that a compiled region runs. Null for any other name.
 [[nodiscard]] std::optional<std::int64_t> CompiledFrameIn(std::string_view name);
+// Whether a compiled region runs the first code that Dynamo made for its function.
+[[nodiscard]] bool IsFirstCompilation(std::string_view region);
 // Whether it checks that compiled code may run.
 [[nodiscard]] bool LooksUpCompiledCode(std::string_view op);
 // Whether its result, or the size of that, depends on a tensor's values.

@@ -1,6 +1,7 @@
 #include "read/dialect/raw_form.h"
 
 #include <cstring>
+#include <functional>
 
 namespace stepscope {
 namespace {
@@ -54,6 +55,21 @@ RawForm RawForm::Unpack(std::string_view packed) {
   for (std::string_view* text : {&form.name, &form.category, &form.process, &form.thread})
     *text = TakeText(packed);
   return form;
+}
+
+RawFormId RawForms::Intern(std::string_view packed) {
+  // A pool places its strings by the hash's low bits.
+  const auto index = static_cast<RawFormId>(std::hash<std::string_view>()(packed) >> 27) % kShards;
+  const std::lock_guard lock(shards_[index].mutex);
+  return shards_[index].pool.Intern(packed) * kShards + index;
+}
+
+RawForm RawForms::Get(RawFormId id) {
+  Shard& shard = shards_[id % kShards];
+  std::unique_lock lock(shard.mutex);
+  const std::string_view packed = shard.pool[id / kShards];
+  lock.unlock();
+  return RawForm::Unpack(packed);
 }
 
 std::string_view RawForm::ArgValue(std::string_view key) const {

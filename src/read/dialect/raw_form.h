@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -52,20 +53,18 @@ using RawFormId = StringId;
 // The packed forms of one file, shared by the threads that scan it. Ids depend on their timing.
 class RawForms {
  public:
-  RawFormId Intern(std::string_view packed) {
-    const std::lock_guard lock(mutex_);
-    return pool_.Intern(packed);
-  }
-  RawForm Get(RawFormId id) {
-    std::unique_lock lock(mutex_);
-    const std::string_view packed = pool_[id];
-    lock.unlock();
-    return RawForm::Unpack(packed);
-  }
+  RawFormId Intern(std::string_view packed);
+  RawForm Get(RawFormId id);
 
  private:
-  std::mutex mutex_;
-  StringPool pool_;
+  // With one lock, threads would queue for it in a file whose events rarely repeat.
+  static constexpr RawFormId kShards = 32;
+  struct alignas(64) Shard {
+    std::mutex mutex;
+    StringPool pool;
+  };
+
+  std::array<Shard, kShards> shards_;
 };
 
 }  // namespace stepscope

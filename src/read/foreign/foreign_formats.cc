@@ -6,22 +6,21 @@
 #include <optional>
 
 #include "base/text.h"
+#include "read/bytes/text_start.h"
 #include "trace/args.h"
 
 namespace stepscope {
 namespace {
 
-constexpr std::string_view kNotRead = ", which Stepscope does not read. ";
-
-std::string RefusePerfetto() {
-  return RefuseForeign("a Perfetto protobuf trace",
-                       "Open it in Perfetto, or pass the trace that it was exported from. "
-                       "With rocprofv3, record with `--output-format json`.");
+[[noreturn]] void RefusePerfetto() {
+  throw ForeignFormat("a Perfetto protobuf trace",
+                      "Open it in Perfetto, or pass the trace that it was exported from. "
+                      "With rocprofv3, record with `--output-format json`.");
 }
 
-std::string RefuseXPlane() {
-  return RefuseForeign("an XPlane profile from JAX, TensorFlow or PyTorch/XLA",
-                       "Open its folder in XProf, or record a PyTorch job with torch.profiler.");
+[[noreturn]] void RefuseXPlane() {
+  throw ForeignFormat("an XPlane profile from JAX, TensorFlow or PyTorch/XLA",
+                      "Open its folder in XProf, or record a PyTorch job with torch.profiler.");
 }
 
 std::optional<std::uint64_t> TakeVarint(std::string_view& bytes) {
@@ -52,64 +51,56 @@ bool IsPerfettoPacket(std::string_view bytes) {
 }
 
 // Both formats are a list in field 1, whose tag is a line feed.
-std::string ForeignProtobuf(std::string_view head) {
+void RefuseProtobuf(std::string_view head) {
   const bool is_binary =
       std::ranges::any_of(head, [](char c) { return c >= 0 && c < ' ' && !IsSpace(c); });
-  if (!is_binary || !head.starts_with('\n')) return "";
+  if (!is_binary || !head.starts_with('\n')) return;
   head.remove_prefix(1);
   const auto length = TakeVarint(head);
-  if (!length) return "";
+  if (!length) return;
   if (StartsWithAny(head, {"\x08", "\x12"}) &&
       ContainsAny(head.substr(0, 40), {"/host:", "/device:", "Task Environment"}))
-    return RefuseXPlane();
-  return *length <= head.size() && IsPerfettoPacket(head.substr(0, *length)) ? RefusePerfetto()
-                                                                             : "";
+    RefuseXPlane();
+  if (*length <= head.size() && IsPerfettoPacket(head.substr(0, *length))) RefusePerfetto();
 }
 
 bool IsExecutionTrace(std::string_view head) {
-  const std::size_t first = head.find_first_not_of("\xEF\xBB\xBF \n\t\r");
-  if (first == std::string_view::npos || head[first] != '{' || Contains(head, "\"traceEvents\""))
-    return false;
+  if (!FromFirstContent(head).starts_with('{') || Contains(head, "\"traceEvents\"")) return false;
   return (Contains(head, "\"schema\"") && ContainsAny(head, {"-chakra", "\"start_ts\""})) ||
          (Contains(head, "\"nodes\"") && ContainsAny(head, {"\"ctrl_deps\"", "\"rf_id\""}));
 }
 
 }  // namespace
 
-std::string RefuseForeign(std::string_view what, std::string_view way_out) {
-  return fmt::format("is {}{}{}", what, kNotRead, way_out);
-}
+ForeignFormat::ForeignFormat(std::string_view what, std::string_view way_out)
+    : Error(fmt::format("is {}, which Stepscope does not read. {}", what, way_out)) {}
 
-bool IsForeignRefusal(std::string_view message) { return Contains(message, kNotRead); }
-
-std::string ForeignByHead(std::string_view head) {
+void RefuseForeignByHead(std::string_view head) {
   if (IsExecutionTrace(head))
-    return RefuseForeign("a PyTorch execution trace (Chakra)",
-                         "It holds a graph of operators without times. Pass the trace that "
-                         "torch.profiler's export_chrome_trace writes for the same steps.");
-  return ForeignProtobuf(head);
+    throw ForeignFormat("a PyTorch execution trace (Chakra)",
+                        "It holds a graph of operators without times. Pass the trace that "
+                        "torch.profiler's export_chrome_trace writes for the same steps.");
+  RefuseProtobuf(head);
 }
 
-std::string ForeignByName(std::string_view name) {
+void RefuseForeignByName(std::string_view name) {
   name = name.substr(name.rfind('/') + 1);
-  if (ContainsAny(name, {".pftrace", ".perfetto-trace"})) return RefusePerfetto();
-  return Contains(name, ".xplane.pb") ? RefuseXPlane() : "";
+  if (ContainsAny(name, {".pftrace", ".perfetto-trace"})) RefusePerfetto();
+  if (Contains(name, ".xplane.pb")) RefuseXPlane();
 }
 
-std::string ForeignByEvents(const Trace& trace) {
+void RefuseForeignByEvents(const Trace& trace) {
   for (const Form& form : trace.forms) {
     const bool is_label = form.phase == 'M' && trace.strings[form.name] == "process_name";
     const std::string_view label = is_label ? SharedText(trace, form, "name").value_or("") : "";
     if (label == "Ascend Hardware" || trace.strings[form.category] == "async_npu")
-      return RefuseForeign("a timeline from Ascend's profiler",
-                           "Open it in MindStudio Insight, or analyse its folder with "
-                           "msprof-analyze.");
+      throw ForeignFormat("a timeline from Ascend's profiler",
+                          "Open it in MindStudio Insight, or analyse its folder with "
+                          "msprof-analyze.");
     if (StartsWithAny(label, {"/device:", "/host:"}))
-      return RefuseForeign(
-          "the Chrome trace of an XPlane profile",
-          "Open its folder in XProf, or record a PyTorch job with torch.profiler.");
+      throw ForeignFormat("the Chrome trace of an XPlane profile",
+                          "Open its folder in XProf, or record a PyTorch job with torch.profiler.");
   }
-  return "";
 }
 
 }  // namespace stepscope

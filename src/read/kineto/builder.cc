@@ -25,7 +25,7 @@ void TraceBuilder::Append(const Batch& batch) {
     const FormId form = event.form < form_of_raw_.size() ? form_of_raw_[event.form] : kUnseen;
     trace_.form[at] = form == kUnseen ? AddForm(event.form) : form;
     trace_.start[at] = event.start;
-    trace_.duration[at] = event.duration;
+    trace_.duration.Set(at, event.duration);
     trace_.first_number[at] = static_cast<std::uint32_t>(first_number) + event.first_number;
     ++at;
   }

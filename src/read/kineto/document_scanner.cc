@@ -1,4 +1,5 @@
 #include "read/kineto/document_scanner.h"
+#include "read/bytes/text_start.h"
 
 #include <algorithm>
 
@@ -87,7 +88,6 @@ std::optional<std::size_t> DocumentScanner::Advance(Stretch stretch, std::size_t
 }
 
 std::optional<std::size_t> DocumentScanner::ScanStart(Stretch stretch) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (stretch.text.starts_with(kByteOrderMark)) return kByteOrderMark.size();
   if (kByteOrderMark.starts_with(stretch.text)) return std::nullopt;
   const char first = stretch.text.front();

@@ -119,12 +119,12 @@ FlawSet DecodeString(std::string_view raw, std::string& out) {
     unusual |= static_cast<unsigned char>(static_cast<int>(static_cast<signed char>(c) < ' ') |
                                           static_cast<int>(c == '"') | static_cast<int>(c == '\\'));
   }
+  out.clear();
   if (unusual == 0) {
-    out = raw;
+    out += raw;
     return 0;
   }
 
-  out.clear();
   FlawSet flaws = HasBadEscape(raw) ? Bit(Flaw::kBackslash) : 0;
   const bool escapes = flaws == 0;
   while (!raw.empty()) {

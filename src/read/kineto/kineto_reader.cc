@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "read/bytes/text_start.h"
 #include "read/foreign/foreign_formats.h"
 #include "read/kineto/builder.h"
 #include "read/kineto/pipeline.h"
@@ -66,16 +67,15 @@ void Scan(Source& source, const ReadOptions& options, Trace& trace, bool& looks_
 
 // A file with nothing in its head is ours, since ours are the ones that get cut off at any byte.
 bool Recognises(std::string_view head) {
-  const std::size_t first = head.find_first_not_of("\xEF\xBB\xBF \n\t\r");
-  return first == std::string_view::npos || head[first] == '{' || head[first] == '[';
+  head = FromFirstContent(head);
+  return head.empty() || head[0] == '{' || head[0] == '[';
 }
 
 std::vector<Trace> Read(FileReading& reading) {
   std::vector<Trace> traces(1);
   traces[0].info.file = reading.name;
   Scan(reading.source, reading.options, traces[0], reading.looks_like_trace);
-  if (const std::string foreign = ForeignByEvents(traces[0]); !foreign.empty())
-    throw Error(foreign);
+  RefuseForeignByEvents(traces[0]);
   if (std::vector<Trace> ranks = SplitMerged(traces[0], reading.options.threads); !ranks.empty())
     return ranks;
   BuildModel(traces[0], reading.options.threads);

@@ -35,12 +35,16 @@ inline unsigned Count(std::uint64_t word) {
   return static_cast<unsigned>(std::countr_zero(others)) / 8;
 }
 
-// The value of the first `count` digits, 0 to 8.
-inline std::uint64_t Value(std::uint64_t word, unsigned count) {
-  word = word << (32 - 4 * count) << (32 - 4 * count);
+// The value of all eight digits.
+inline std::uint64_t Join(std::uint64_t word) {
   word = (word * 2561 >> 8) & 0x00FF00FF00FF00FF;
   word = (word * 6553601 >> 16) & 0x0000FFFF0000FFFF;
   return word * 42949672960001 >> 32;
+}
+
+// The value of the first `count` digits, 0 to 8.
+inline std::uint64_t Value(std::uint64_t word, unsigned count) {
+  return Join(word << (32 - 4 * count) << (32 - 4 * count));
 }
 
 // Up to 16 digits; a longer number leaves its rest unread.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/parallel.h"
+#include "read/bytes/unpack_ahead.h"
 #include "read/kineto/landmarks.h"
 #include "read/kineto/numbers.h"
 
@@ -37,6 +38,8 @@ class Pipeline {
     try {
       EventScanner scanner(forms_, options_.path);
       while (std::unique_ptr<Block> block = TakeFreeBlock()) {
+        // So far ahead that a thread rarely waits for what another is unpacking.
+        UnpackAhead(source_, 2 * static_cast<std::size_t>(options_.threads) * options_.block_bytes);
         if (!Fetch(*block)) break;
         Scan(scanner, *block);
         Deliver(std::move(block));

@@ -1,6 +1,8 @@
 #include "read/kineto/template_cache.h"
 
+#include <array>
 #include <limits>
+#include <utility>
 
 #include "read/kineto/byte_ops.h"
 
@@ -8,7 +10,7 @@ namespace stepscope {
 namespace {
 
 constexpr int kHistoryBits = 16;
-constexpr int kFingerprintBits = 15;
+constexpr int kBucketBits = 16;  // A fingerprint's upper half.
 constexpr std::uint64_t kMixer = 0x9E3779B97F4A7C15;
 
 // These keep the cache small and each event's cost bounded in a trace that never repeats.
@@ -16,6 +18,17 @@ constexpr std::size_t kMaxTextBytes = std::size_t{16} << 20;
 constexpr std::size_t kMaxEventBytes = std::size_t{32} << 10;
 constexpr std::size_t kMaxHoles = 64;
 constexpr int kMaxTries = 24;
+// Cutting a stencil costs as much as a few matches.
+constexpr int kMatchesPerCut = 32;
+
+// Returns the first byte behind the number, or null.
+[[gnu::always_inline]] inline const char* ReadHole(HoleType hole, const char* at,
+                                                   Batch::Event& event, std::int64_t*& number) {
+  if (hole == HoleType::kInteger) return ReadInteger(at, *number++);
+  if (hole == HoleType::kStart) return ReadTime(at, event.start);
+  if (hole == HoleType::kDuration) return ReadTime(at, event.duration);
+  return ReadReal(at, *number++);
+}
 
 std::uint64_t Mix(std::uint64_t hash, const char* at, const char* end) {
   for (; end - at >= 8; at += 8) hash = std::rotl(hash, 7) + LoadWord(at);
@@ -32,7 +45,7 @@ bool EndsEvent(const char* at) {
 
 // Hashes an event's text, leaving out the numbers that stand directly behind keys.
 template <typename Ops>
-std::size_t FingerprintBucket(const char* at, const char* end) {
+std::uint32_t Fingerprint(const char* at, const char* end) {
   if (static_cast<std::size_t>(end - at) > kMaxEventBytes) end = at + kMaxEventBytes;
   std::uint64_t hash = 0;
   const char* unhashed = at;
@@ -43,7 +56,7 @@ std::size_t FingerprintBucket(const char* at, const char* end) {
     for (; marks != 0; marks &= marks - 1) {
       const char* value = at + std::countr_zero(marks) + 1;
       if (value[-1] == '}') {
-        if (EndsEvent(value)) return Mix(hash, unhashed, value) >> (64 - kFingerprintBits);
+        if (EndsEvent(value)) return static_cast<std::uint32_t>(Mix(hash, unhashed, value) >> 32);
         continue;
       }
       if (*value == ' ') ++value;
@@ -57,18 +70,33 @@ std::size_t FingerprintBucket(const char* at, const char* end) {
       unhashed = value;
     }
   }
-  return (hash * kMixer) >> (64 - kFingerprintBits);
+  return static_cast<std::uint32_t>(hash * kMixer >> 32);
 }
 
 }  // namespace
 
 void TemplateCache::Clear() {
   templates_.assign(1, {});
-  same_fingerprint_.assign(1, 0);
+  links_.assign(1, {});
   pieces_.clear();
   text_.clear();
+  stencils_.assign(1, {});
+  log_.assign(std::size_t{std::numeric_limits<LogPlace>::max()} + 1, 0);
   by_history_.assign(std::size_t{1} << kHistoryBits, 0);
-  by_fingerprint_.assign(std::size_t{1} << kFingerprintBits, 0);
+  by_fingerprint_.assign(std::size_t{1} << kBucketBits, 0);
+}
+
+[[gnu::always_inline]] inline TemplateCache::LogPlace TemplateCache::Log(Order& order,
+                                                                         TemplateId id) {
+  log_[order.end++] = id;
+  order.history = (order.history << 8) + id;
+  return std::exchange(by_history_[order.history * kMixer >> (64 - kHistoryBits)], order.end);
+}
+
+void TemplateCache::LogAndPredict(TemplateId id) {
+  const bool was_predicted = id == log_[order_.next];
+  const LogPlace sequel = Log(order_, id);
+  order_.next = was_predicted ? static_cast<LogPlace>(order_.next + 1) : sequel;
 }
 
 // Returns the start of the next event, or null if this one does not fit.
@@ -88,20 +116,98 @@ template <typename Ops>
     at += size;
     text += size;
     if (piece == last) break;
-    if (piece->hole == HoleType::kInteger) {
-      at = ReadInteger(at, *number++);
-    } else if (piece->hole == HoleType::kStart) {
-      at = ReadTime(at, event.start);
-    } else if (piece->hole == HoleType::kDuration) {
-      at = ReadTime(at, event.duration);
-    } else {
-      at = ReadReal(at, *number++);
-    }
+    at = ReadHole(piece->hole, at, event, number);
     if (at == nullptr) return nullptr;
   }
   if (at > end) return nullptr;
   if (pattern.is_stored) numbers = number;
   return at - 1;
+}
+
+// `text` has just matched.
+[[gnu::noinline]] void TemplateCache::CutStencil(Template& pattern, std::string_view text) {
+  std::array<Hole, kMaxHoles> holes;
+  const char* at = text.data();
+  for (std::size_t index = 0; index < pattern.holes; ++index) {
+    const Piece piece = pieces_[pattern.first_piece + index];
+    const char* const first = at + piece.size;
+    Batch::Event event{};
+    std::int64_t value = 0;
+    std::int64_t* number = &value;
+    at = ReadHole(piece.hole, first, event, number);
+    holes[index] = {piece.hole, {first, at}};
+  }
+  if (pattern.stencil == 0) {
+    pattern.stencil = static_cast<std::uint16_t>(stencils_.size());
+    stencils_.emplace_back();
+  }
+  pattern.fits_stencil = stencils_[pattern.stencil].Cut(text, {holes.data(), pattern.holes});
+  pattern.matches = 0;
+}
+
+// Takes events for as long as each fits the predicted template's stencil.
+template <typename Ops>
+[[gnu::always_inline]] inline const char* TemplateCache::FollowStencils(const char* at,
+                                                                        const char* stop,
+                                                                        const char* end,
+                                                                        Batch& batch) {
+  constexpr std::size_t kRoom = 128;
+  Order order = order_;
+  for (bool is_full = true; is_full;) {
+    batch.events.reserve(batch.events.size() + kRoom);
+    batch.numbers.reserve(batch.numbers.size() + kRoom * Stencil::kMostIntegers);
+    Batch::Event* event = batch.events.end();
+    std::int64_t* number = batch.numbers.end();
+    const Batch::Event* const limit = event + kRoom;
+    for (; at < stop && event != limit; ++order.next) {
+      const TemplateId id = log_[order.next];
+      const Template& pattern = templates_[id];
+      if (!pattern.fits_stencil) break;
+      const Stencil& stencil = stencils_[pattern.stencil];
+      const Stencil::Fit fit = stencil.Match<Ops>(at, end);
+      if (fit.next == nullptr) break;
+      if (pattern.is_stored) {
+        event->form = pattern.form;
+        event->duration = fit.duration;
+        event->first_number = static_cast<std::uint32_t>(number - batch.numbers.data());
+        event->start = stencil.Read(at, fit, number);
+        ++event;
+      }
+      Log(order, id);
+      at = fit.next;
+    }
+    is_full = event == limit;
+    batch.events.ResizeUnfilled(static_cast<std::size_t>(event - batch.events.data()));
+    batch.numbers.ResizeUnfilled(static_cast<std::size_t>(number - batch.numbers.data()));
+  }
+  order_ = order;
+  return at;
+}
+
+// For an event that does not fit the predicted template's stencil.
+template <typename Ops>
+[[gnu::always_inline]] inline TemplateCache::Found TemplateCache::Search(const char* at,
+                                                                         const char* end,
+                                                                         Batch::Event& event,
+                                                                         std::int64_t*& numbers) {
+  const TemplateId predicted = log_[order_.next];
+  const char* next =
+      predicted == 0 ? nullptr : Match<Ops>(templates_[predicted], at, end, event, numbers);
+  if (next != nullptr) {
+    Template& pattern = templates_[predicted];
+    pattern.fits_stencil = false;
+    if (pattern.flaws == 0 && ++pattern.matches == kMatchesPerCut)
+      CutStencil(pattern, {at, next + 1});
+    return {predicted, next};
+  }
+  missed_fingerprint_ = Fingerprint<Ops>(at, end);
+  TemplateId id = by_fingerprint_[missed_fingerprint_ >> kBucketBits];
+  for (int tries = 0; id != 0 && tries < kMaxTries; ++tries, id = links_[id].older) {
+    if (links_[id].rest != static_cast<std::uint16_t>(missed_fingerprint_)) continue;
+    next = Match<Ops>(templates_[id], at, end, event, numbers);
+    if (next != nullptr) break;
+  }
+  return {id, next};
 }
 
 template <typename Ops>
@@ -110,29 +216,21 @@ template <typename Ops>
                                                                   std::uint64_t offset,
                                                                   Batch& batch) {
   const char* const first = at;
-  std::uint64_t history = history_;
   while (at < stop) {
+    if (templates_[log_[order_.next]].fits_stencil) {
+      at = FollowStencils<Ops>(at, stop, end, batch);
+      if (at >= stop) break;
+    }
     const std::size_t first_number = batch.numbers.size();
     batch.numbers.reserve(first_number + kMaxHoles);
     std::int64_t* numbers = batch.numbers.end();
     Batch::Event event{};
 
-    TemplateId& predicted = by_history_[history * kMixer >> (64 - kHistoryBits)];
-    TemplateId id = predicted;
-    const char* next = id == 0 ? nullptr : Match<Ops>(templates_[id], at, end, event, numbers);
-    if (next == nullptr) [[unlikely]] {
-      missed_bucket_ = FingerprintBucket<Ops>(at, end);
-      id = by_fingerprint_[missed_bucket_];
-      for (int tries = 0; id != 0 && tries < kMaxTries; ++tries, id = same_fingerprint_[id]) {
-        next = Match<Ops>(templates_[id], at, end, event, numbers);
-        if (next != nullptr) break;
-      }
-      if (next == nullptr) break;
-      predicted = id;
-    }
+    const auto [id, next] = Search<Ops>(at, end, event, numbers);
+    if (next == nullptr) break;
 
     const Template& pattern = templates_[id];
-    history = (history << 8) + id;
+    LogAndPredict(id);
     if (pattern.is_stored) {
       batch.events.push_back(
           {event.start, event.duration, pattern.form, static_cast<std::uint32_t>(first_number)});
@@ -141,7 +239,6 @@ template <typename Ops>
     batch.damage.Add(pattern.flaws, offset + static_cast<std::uint64_t>(at - first));
     at = next;
   }
-  history_ = history;
   return at;
 }
 
@@ -186,10 +283,10 @@ void TemplateCache::Learn(std::string_view text, const ParsedEvent& event, RawFo
   add_piece(text.data() + text.size(), {});
   text_.reserve(text_.size() + kPadding);
 
-  same_fingerprint_.push_back(by_fingerprint_[missed_bucket_]);
-  by_fingerprint_[missed_bucket_] = id;
-  by_history_[history_ * kMixer >> (64 - kHistoryBits)] = id;
-  history_ = (history_ << 8) + id;
+  TemplateId& newest = by_fingerprint_[missed_fingerprint_ >> kBucketBits];
+  links_.push_back({newest, static_cast<std::uint16_t>(missed_fingerprint_)});
+  newest = id;
+  LogAndPredict(id);
 }
 
 }  // namespace stepscope

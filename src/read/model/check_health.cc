@@ -7,6 +7,7 @@
 #include "read/limits.h"
 #include "read/model/passes.h"
 #include "trace/args.h"
+#include "trace/missing_launches.h"
 
 namespace stepscope {
 namespace {
@@ -87,21 +88,15 @@ void CheckOverhead(Trace& trace) {
                      FormatDuration(trace.start[longest] - trace.info.span.start)));
 }
 
-// Work that was queued before recording began has no launch, and comes first on its stream.
 void CheckLinks(Trace& trace) {
-  const IntegerArg correlation(trace, arg::kCorrelation);
+  const MissingLaunches missing(trace);
   std::int64_t queued_earlier = 0;
   std::int64_t unlinked = 0;
   for (const Track& track : trace.tracks) {
-    bool seen_launch = false;
     for (const EventId event : track.work) {
-      if (trace.parent[event] != kNoEvent) {
-        seen_launch = true;
-      } else {
-        const bool earlier =
-            !seen_launch && correlation(event) != 0 && trace.info.Count(Kind::kRuntimeCall) > 0;
-        ++(earlier ? queued_earlier : unlinked);
-      }
+      if (trace.parent[event] != kNoEvent) continue;
+      const bool earlier = missing.Why(event) == MissingLaunches::Reason::kBeforeRecording;
+      ++(earlier ? queued_earlier : unlinked);
     }
   }
   Report(trace, "work_from_before_recording", queued_earlier,
@@ -164,7 +159,7 @@ void CheckSteps(Trace& trace) {
   Report(trace, "warm_up_work", warm_up,
          fmt::format("Found {} launched before the first step, which starts {} into the trace. "
                      "They count in the kernels "
-                     "and gpu tables; choose steps with --step to leave them out.",
+                     "and gpu tables; choose steps to leave them out.",
                      Counted(warm_up, "device event"),
                      FormatDuration(first_step - trace.info.span.start)));
 }

@@ -59,7 +59,7 @@ EventId EventWriter::Add(FormId form, Nanos start, Nanos duration,
   trace_.start.push_back(start > -kMaxTime && start < kMaxTime ? start : 0);
   trace_.duration.push_back(std::clamp<Nanos>(duration, -1, kMaxDuration + 1));
   trace_.first_number.push_back(static_cast<std::uint32_t>(trace_.numbers.size()));
-  for (const std::int64_t number : numbers) trace_.numbers.push_back(number);
+  trace_.numbers.Append(numbers);
   return trace_.size() - 1;
 }
 

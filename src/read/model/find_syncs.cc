@@ -64,12 +64,10 @@ class SyncFinder {
   }
 
   FoundWaits Find() && {
-    BigVector<EventId> calls;
-    for (EventId event = 0; event < trace_.size(); ++event) {
-      const Role role = trace_.RoleOf(event);
-      if (role == Role::kDeviceSync || role == Role::kStreamSync || role == Role::kEventSync)
-        calls.push_back(event);
-    }
+    BigVector<EventId> calls = EventsWhere(trace_, [](const Form& form) {
+      return form.role == Role::kDeviceSync || form.role == Role::kStreamSync ||
+             form.role == Role::kEventSync;
+    });
     for (const auto& [call, copy] : blocking_copies_) calls.push_back(call);
     SortByStart(trace_, calls);
 

@@ -24,7 +24,7 @@ void JoinSampledPieces(Trace& trace) {
         trace.FormOf(piece).name != trace.FormOf(next).name)
       continue;
     trace.start[next] = trace.start[piece];
-    trace.duration[next] += trace.duration[piece];
+    trace.duration.Set(next, trace.duration[next] + trace.duration[piece]);
     joined.push_back(piece);
   }
   Discard(trace, joined);

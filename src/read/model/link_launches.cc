@@ -27,7 +27,6 @@ void JoinByKey(Trace& trace, BigVector<Keyed>& calls, BigVector<Keyed>& events) 
     if (call == calls.end() || call->id != event.id) continue;
     while (call + 1 != calls.end() && !less(event, call[1])) ++call;
     trace.parent[event.event] = call->event;
-    trace.op[event.event] = trace.op[call->event];
   }
 }
 
@@ -70,15 +69,16 @@ void FindLostLaunches(Trace& trace) {
     }
   }
   const IntegerArg work_dropped(trace, arg::kWorkDropped);
-  BigVector<EventId> suspects;
-  for (EventId event = 0; event < trace.size(); ++event) {
-    const Role role = trace.RoleOf(event);
-    const bool launches = role == Role::kKernelLaunch || role == Role::kGraphLaunch;
-    if (launches ? !has_work[event] && outer_call(event) == event && !work_dropped(event)
-                 : role == Role::kCaptureBegin || role == Role::kCaptureEnd) {
-      suspects.push_back(event);
-    }
-  }
+  const auto launches = [](const Form& form) {
+    return form.role == Role::kKernelLaunch || form.role == Role::kGraphLaunch;
+  };
+  BigVector<EventId> suspects = EventsWhere(trace, [&](const Form& form) {
+    return launches(form) || form.role == Role::kCaptureBegin || form.role == Role::kCaptureEnd;
+  });
+  suspects.EraseIf([&](EventId call) {
+    return launches(trace.FormOf(call)) &&
+           (has_work[call] || outer_call(call) != call || work_dropped(call).has_value());
+  });
   // Launches during the capture of a graph run nothing.
   SortByStart(trace, suspects);
   bool capturing = false;
@@ -94,13 +94,24 @@ void FindLostLaunches(Trace& trace) {
 
 }  // namespace
 
-void LinkLaunches(Trace& trace) {
+void MatchLaunches(Trace& trace) {
   const std::int64_t inferred = LinkByCorrelation(trace);
   Report(trace, "no_correlation_ids", inferred,
          fmt::format(
              "Linked {} to their launches by External id, because they have no correlation id, "
              "as with ROCm before 6.2.",
              Counted(inferred, "device event")));
+}
+
+void LinkLaunches(Trace& trace) {
+  for (const Track& track : trace.tracks) {
+    if (!track.on_device) continue;
+    for (const BigVector<EventId>* list : {&track.work, &track.others}) {
+      for (const EventId event : *list) {
+        if (trace.parent[event] != kNoEvent) trace.op[event] = trace.op[trace.parent[event]];
+      }
+    }
+  }
   FindLostLaunches(trace);
 }
 

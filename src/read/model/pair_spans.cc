@@ -26,13 +26,13 @@ void PairSpans(Trace& trace) {
   for (const EventId edge : edges) {
     std::vector<EventId>& stack = open[{trace.TrackOf(edge).process, trace.TrackOf(edge).thread}];
     if (trace.FormOf(edge).phase == 'B') {
-      trace.duration[edge] = last_time - trace.start[edge];
+      trace.duration.Set(edge, last_time - trace.start[edge]);
       stack.push_back(edge);
       ++unpaired;
     } else if (stack.empty()) {
       ++unpaired;
     } else {
-      trace.duration[stack.back()] = trace.start[edge] - trace.start[stack.back()];
+      trace.duration.Set(stack.back(), trace.start[edge] - trace.start[stack.back()]);
       stack.pop_back();
       --unpaired;
     }

@@ -12,19 +12,19 @@ void BuildModel(Trace& trace, int threads) {
   if (trace.size() < kWorthThreads) threads = 1;
   PairSpans(trace);
   JoinSampledPieces(trace);
-  InParallel(threads, {[&] { FillTracks(trace); },
-                       [&] {
-                         trace.parent.resize(trace.size(), kNoEvent);
-                         trace.op.resize(trace.size(), kNoEvent);
-                       }});
-  ParallelFor(threads, trace.tracks.size(),
-              [&](std::size_t track) { NestTrack(trace, trace.tracks[track]); });
-  InParallel(threads, {[&] { LinkLaunches(trace); }, [&] { LinkBackward(trace); }});
+  FillTracks(trace, threads);
+  ParallelFor(threads, trace.tracks.size() + 1, [&](std::size_t task) {
+    task == 0 ? MatchLaunches(trace) : NestTrack(trace, trace.tracks[task - 1]);
+  });
+  LinkLaunches(trace);
   CheckDeviceTimes(trace);
-  ClassifyWork(trace);
   ReadMetadata(trace);
   InferRank(trace);
-  CheckHealth(trace);
+  InParallel(threads, {[&] { LinkBackward(trace); },
+                       [&] {
+                         ClassifyWork(trace);
+                         CheckHealth(trace);
+                       }});
   LinkGraphs(trace);
   ReadCarriedLosses(trace);
   if (trace.info.span.end < trace.info.span.start)
@@ -58,13 +58,22 @@ void Report(Trace& trace, DefectName kind, std::int64_t count, std::string messa
   if (count > 0) trace.info.defects.push_back(kind.With(count, std::move(message)));
 }
 
-BigVector<EventId> EventsOfKind(const Trace& trace, Kind kind) {
+BigVector<EventId> EventsWhere(const Trace& trace,
+                               const std::function<bool(const Form&)>& is_wanted) {
+  std::vector<std::uint8_t> wanted;
+  wanted.reserve(trace.forms.size());
+  for (const Form& form : trace.forms) wanted.push_back(is_wanted(form) ? 1 : 0);
   BigVector<EventId> events;
-  if (std::ranges::find(trace.forms, kind, &Form::kind) == trace.forms.end()) return events;
-  for (EventId event = 0; event < trace.size(); ++event) {
-    if (trace.KindOf(event) == kind) events.push_back(event);
-  }
+  if (std::ranges::count(wanted, 1) == 0) return events;
+  const auto is_next = [by_form = wanted.data()](FormId form) { return by_form[form] != 0; };
+  const std::span<const FormId> forms = trace.form;
+  for (auto at = forms.begin(); (at = std::find_if(at, forms.end(), is_next)) != forms.end(); ++at)
+    events.push_back(static_cast<EventId>(at - forms.begin()));
   return events;
+}
+
+BigVector<EventId> EventsOfKind(const Trace& trace, Kind kind) {
+  return EventsWhere(trace, [&](const Form& form) { return form.kind == kind; });
 }
 
 void SortByStart(const Trace& trace, BigVector<EventId>& events) {

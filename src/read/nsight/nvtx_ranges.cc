@@ -43,7 +43,7 @@ void MarkBackwardNodes(Trace& trace) {
     if (trace.TrackIdOf(outer) == trace.TrackIdOf(node) && trace.End(node) <= trace.End(outer) &&
         trace.Name(outer).starts_with(kEvaluatesNode) &&
         trace.Name(outer).substr(kEvaluatesNode.size()) == trace.Name(node))
-      trace.numbers[trace.first_number[outer]] = trace.numbers[trace.first_number[node]];
+      trace.numbers.Set(trace.first_number[outer], trace.numbers[trace.first_number[node]]);
   }
 }
 
@@ -114,7 +114,7 @@ class NvtxRangeReader {
     });
     const EventId event = is_numbered ? AddNsightRow(known, rows_, {label.sequence.value_or(-1)})
                                       : AddNsightRow(known, rows_, {});
-    if (phase != 'X') known.process->trace.duration[event] = 0;
+    if (phase != 'X') known.process->trace.duration.Set(event, 0);
   }
 
   NsightExport& file_;

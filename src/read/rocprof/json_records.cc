@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "read/kineto/json_cursor.h"
+#include "read/kineto/text_search.h"
 #include "read/rocprof/text_window.h"
 
 namespace stepscope {
@@ -34,7 +34,7 @@ class JsonRecordWalker {
   std::optional<char> Peek() {
     do {
       const std::string_view rest = window_.rest();
-      const std::size_t first = std::min(rest.find_first_not_of(" \n\t\r"), rest.size());
+      const std::size_t first = std::min(rest.find_first_not_of(kSpace), rest.size());
       window_.Drop(first);
       if (first < rest.size()) return rest[first];
     } while (window_.Grow());
@@ -89,18 +89,16 @@ class JsonRecordWalker {
       record_.Clear();
       key_.clear();
       fields_ = 0;
-      // A missing value takes no text, so a list would never get past it.
-      const char* const start = cursor.position();
-      return Flatten(cursor, place, 0) &&
-             (place != JsonPlace::kElement || cursor.position() > start);
+      return Flatten(cursor, place, 0);
     });
-    if (is_read ? !visit_(process_, path, record_) : !hit_end_)
+    if (is_read && !visit_(process_, path, record_))
       losses_.Skip(fmt::format("near byte {}", offset));
     return is_read;
   }
 
   // To the list's next object, or to its end.
   void SkipDamage() {
+    losses_.Skip(fmt::format("near byte {}", window_.offset()));
     while (const std::optional<char> next = Peek()) {
       if (next == ']') return;
       window_.Drop(1);
@@ -112,12 +110,15 @@ class JsonRecordWalker {
     while (!Take(']')) {
       if (hit_end_) return false;
       if (Take(',')) continue;
+      const std::uint64_t start = window_.offset();
       if (depth == 1 && path == "rocprofiler-sdk-tool") {
-        if (Peek() != '{' || !WalkValue("", depth + 1)) return false;
+        if (!WalkValue("", depth + 1)) return false;
         ++process_;
-      } else if (!ReadRecord(path, JsonPlace::kElement) && !hit_end_) {
-        SkipDamage();
+      } else {
+        ReadRecord(path, JsonPlace::kElement);
       }
+      // Neither a broken value nor a missing one takes any text.
+      if (window_.offset() == start && !hit_end_) SkipDamage();
     }
     return true;
   }
@@ -163,8 +164,7 @@ std::string_view FlatJsonRecord::Text(std::string_view key) const {
 }
 
 std::optional<std::int64_t> FlatJsonRecord::Count(std::string_view key) const {
-  const std::optional<std::int64_t> number = ParseInteger(Text(key));
-  return number >= 0 ? number : std::nullopt;
+  return ParseRocprofCount(Text(key));
 }
 
 std::string& FlatJsonRecord::Add(std::string_view key) {

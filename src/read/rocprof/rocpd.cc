@@ -19,17 +19,16 @@ bool IsRocpd(SqliteDatabase& database) {
 
 std::vector<Trace> RefuseRocpd(SqliteDatabase& database, FileReading& reading) {
   if (IsRpd(database))
-    throw Error(
-        RefuseForeign("an RPD database from rocmProfileData",
-                      "Record with torch.profiler, or with `rocprofv3 --output-format json`."));
+    throw ForeignFormat("an RPD database from rocmProfileData",
+                        "Record with torch.profiler, or with `rocprofv3 --output-format json`.");
   const bool is_plain_file = !reading.disk_path.empty() && !reading.name.ends_with(".gz") &&
                              !reading.name.ends_with(".zst");
-  throw Error(RefuseForeign(
+  throw ForeignFormat(
       "a rocpd database from rocprofv3",
       fmt::format("{} it with `rocpd convert -i {} --output-format csv --output-path csv` and pass "
                   "the folder csv, or record with `--output-format json`.",
                   is_plain_file ? "Convert" : "Unpack it to a file, convert",
-                  is_plain_file ? AsShellWord(reading.name) : "FILE")));
+                  is_plain_file ? AsShellWord(reading.name) : "FILE"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "read/bytes/text_start.h"
 #include "read/foreign/foreign_formats.h"
 #include "read/rocprof/csv_rows.h"
 #include "read/rocprof/csv_sets.h"
@@ -17,9 +18,9 @@ enum class CsvTable : std::uint8_t { kNone, kKernels, kCalls, kCopies, kAgents, 
 
 // Any case, with spaces or underscores: rocpd's converter and spreadsheets differ.
 std::string CsvColumnName(std::string_view text) {
-  std::string name = Lowercase(text);
+  std::string name = Lowercase(WithoutByteOrderMark(text));
   std::ranges::replace(name, ' ', '_');
-  return name.starts_with("\xEF\xBB\xBF") ? name.substr(3) : name;
+  return name;
 }
 
 CsvTable CsvTableOf(std::string_view header) {
@@ -73,9 +74,8 @@ class RocprofCsvTables {
 
   std::vector<Trace> Build(const std::string& name, const ReadOptions& options) {
     if (!looks_like_trace_ && has_totals_)
-      throw Error(
-          RefuseForeign("a table of totals or counters from rocprofv3",
-                        "Record with --kernel-trace, and keep the _trace.csv files beside it."));
+      throw ForeignFormat("a table of totals or counters from rocprofv3",
+                          "Record with --kernel-trace, and keep the _trace.csv files beside it.");
     if (!has_header_)
       throw Error(
           "is named like rocprofv3's CSV files, but has none of their headers. Pass the "
@@ -130,13 +130,11 @@ class RocprofCsvTables {
     return place == columns_.end() ? std::string_view() : fields_[place->second];
   }
 
-  // Also from "Agent 1", "GPU 0" and "12.0".
+  // Also from "Agent 1" and "GPU 0".
   [[nodiscard]] std::optional<std::int64_t> Count(std::string_view column) const {
     std::string_view text = Text(column);
     if (column.ends_with("agent_id")) text.remove_prefix(text.rfind(' ') + 1);
-    if (text.ends_with(".0")) text.remove_suffix(2);
-    const std::optional<std::int64_t> number = ParseInteger(text);
-    return number >= 0 ? number : std::nullopt;
+    return ParseRocprofCount(text);
   }
 
   std::int64_t Need(std::string_view column) {
@@ -255,9 +253,7 @@ class RocprofCsvTables {
 };
 
 bool IsRocprofCsv(std::string_view head) {
-  const std::size_t first = head.find_first_not_of("\xEF\xBB\xBF \n\t\r");
-  return first != std::string_view::npos && head[first] != '{' && head[first] != '[' &&
-         CsvTableOf(head) != CsvTable::kNone;
+  return !StartsWithAny(FromFirstContent(head), {"{", "["}) && CsvTableOf(head) != CsvTable::kNone;
 }
 
 std::vector<Trace> ReadLoneRocprofCsv(FileReading& reading) {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "read/bytes/text_start.h"
 #include "read/rocprof/json_records.h"
 #include "read/rocprof/rocprof_readers.h"
 
@@ -24,7 +25,8 @@ class RocprofJsonProcess {
     if (path == "strings.buffer_records") AddKind(record);
     if (path == "strings.marker_api")
       messages_[record.Count("key").value_or(-1)] = records_.names.Intern(record.Text("value"));
-    if (path == "metadata.pid") records_.process = record.Text("");
+    if (path == "metadata.pid" && record.Count(""))
+      records_.process = std::to_string(record.Count("").value_or(0));
     if (path == "metadata.node.hostname") records_.host = record.Text("");
     return true;
   }
@@ -131,6 +133,7 @@ class RocprofJsonProcess {
     std::string_view name = record.Text("formatted_kernel_name");
     if (name.empty()) name = record.Text("kernel_name");
     if (name.ends_with(".kd")) name.remove_suffix(3);
+    if (name.empty()) return;
     symbols_[record.Count("kernel_id").value_or(-1)] = records_.names.Intern(name);
   }
 
@@ -162,8 +165,8 @@ class RocprofJsonProcess {
 };
 
 bool IsRocprofJson(std::string_view head) {
-  const std::size_t key = head.find_first_not_of("\xEF\xBB\xBF \n\t\r{");
-  return key != std::string_view::npos && head.substr(key).starts_with("\"rocprofiler-sdk-tool\"");
+  head = FromFirstContent(head);
+  return head.starts_with('{') && Trim(head.substr(1)).starts_with("\"rocprofiler-sdk-tool\"");
 }
 
 std::vector<Trace> ReadRocprofJson(FileReading& reading) {

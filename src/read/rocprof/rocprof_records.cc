@@ -235,6 +235,12 @@ std::optional<RocprofRecords::Domain> RocprofRecords::DomainNamed(std::string_vi
   return std::nullopt;
 }
 
+std::optional<std::int64_t> ParseRocprofCount(std::string_view text) {
+  if (text.ends_with(".0")) text.remove_suffix(2);
+  const std::optional<std::int64_t> number = ParseInteger(text);
+  return number >= 0 ? number : std::nullopt;
+}
+
 std::vector<Trace> BuildRocprofTraces(std::vector<RocprofRecords> processes,
                                       const RocprofLosses& losses, const std::string& file,
                                       const ReadOptions& options) {

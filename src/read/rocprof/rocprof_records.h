@@ -75,6 +75,9 @@ struct RocprofLosses {
   bool has_trailing_data = false;
 };
 
+// A whole number that is not negative. Also from "12.0", as pandas writes it.
+[[nodiscard]] std::optional<std::int64_t> ParseRocprofCount(std::string_view text);
+
 // A trace for each process that has records. Throws Error if none has.
 [[nodiscard]] std::vector<Trace> BuildRocprofTraces(std::vector<RocprofRecords> processes,
                                                     const RocprofLosses& losses,

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "read/bytes/source.h"
+#include "read/bytes/text_start.h"
 #include "read/limits.h"
 
 namespace stepscope {
@@ -15,7 +16,7 @@ class TextWindow {
   TextWindow(Source& source, std::size_t block_bytes) : source_(source), block_(block_bytes) {
     while (rest().size() < 3 && Grow()) {
     }
-    if (rest().starts_with("\xEF\xBB\xBF")) Drop(3);
+    Drop(rest().size() - WithoutByteOrderMark(rest()).size());
   }
 
   [[nodiscard]] std::string_view rest() const { return std::string_view(text_).substr(at_); }

@@ -254,6 +254,7 @@ void Collector::ExpectEnd() {
 }
 
 std::vector<std::string> Collector::Finish() {
+  saver_.Hurry();
   Follow();
   const std::lock_guard lock(mutex_);
   for (const auto& [kind, dump] : pending_) {

@@ -1,8 +1,15 @@
 #include "record/collect/exact_spans.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace stepscope {
+
+void SampledEdges::FindGapAround(Nanos time) {
+  const auto next = std::ranges::upper_bound(edges_, time);
+  gap_ = {next == edges_.begin() ? std::numeric_limits<Nanos>::min() : next[-1],
+          next == edges_.end() ? std::numeric_limits<Nanos>::max() : *next};
+}
 
 ExactSpans::ExactSpans(std::vector<Interval> spans) : spans_(std::move(spans)) {
   std::ranges::sort(spans_, [](const Interval& a, const Interval& b) {

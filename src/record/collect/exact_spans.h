@@ -6,6 +6,24 @@
 
 namespace stepscope {
 
+// Tells the few spans that can cut a sampled one from the millions that cannot.
+class SampledEdges {
+ public:
+  explicit SampledEdges(std::vector<Nanos> sorted) : edges_(std::move(sorted)) {}
+
+  // Quickest for spans in about the order of time.
+  [[nodiscard]] bool HasAnyInside(Interval span) {
+    if (span.start < gap_.start || span.start >= gap_.end) FindGapAround(span.start);
+    return span.end > gap_.end;
+  }
+
+ private:
+  void FindGapAround(Nanos time);
+
+  std::vector<Nanos> edges_;
+  Interval gap_;  // Between two neighbours.
+};
+
 // One thread's spans whose ends were measured. Viewers drop a span that straddles another's end, so
 // a sampled one is cut into pieces that nest with these.
 class ExactSpans {

@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "record/collect/arguments.h"
+#include "record/collect/exact_spans.h"
 #include "record/collect/sample_events.h"
 #include "record/collect/window.h"
 #include "trace/defect.h"
@@ -44,9 +45,9 @@ Json GroupsIn(const std::string& lines) {
 // When stepscope_profiler.py worked, which it does at the end of each step that it traces.
 std::vector<Word> ProfilerPauses(const History& history) {
   std::vector<Word> starts;
-  for (const History::Call& call : history.calls) {
-    if (call.is_annotation && history.texts[call.name] == "stepscope: PyTorch's profiler")
-      starts.push_back(call.start);
+  for (const std::uint32_t place : history.annotations) {
+    const History::Call& call = history.calls[place];
+    if (history.texts[call.name] == "stepscope: PyTorch's profiler") starts.push_back(call.start);
   }
   return starts;
 }
@@ -60,6 +61,7 @@ class ExcerptExporter {
         window_(ChooseWindow(history_, excerpt)),
         samples_(excerpt, window_),
         base_(std::max<Nanos>(0, Earliest() / kSecond - 1) * kSecond),
+        edges_(samples_.Edges(base_)),
         names_(history_.texts.size()),
         members_(history_.texts.size()),
         out_(Metadata(), output) {}
@@ -81,7 +83,10 @@ class ExcerptExporter {
   }
 
  private:
-  [[nodiscard]] Nanos Wall(Word ticks) const { return excerpt_.clock.ToWall(ticks); }
+  [[nodiscard]] Nanos Wall(Word ticks) const {
+    if (!clock_.Holds(ticks)) clock_ = excerpt_.clock.Around(ticks);
+    return clock_.ToWall(ticks);
+  }
   [[nodiscard]] Nanos SinceBase(Nanos wall) const { return std::max<Nanos>(wall - base_, 0); }
   [[nodiscard]] Nanos TimeOf(Word ticks) const { return SinceBase(Wall(ticks)); }
 
@@ -103,10 +108,16 @@ class ExcerptExporter {
               .first;
     return known->second;
   }
-  const KinetoTrack& Thread(std::int64_t thread) { return Track(excerpt_.pid, thread); }
+  const KinetoTrack& Thread(std::int64_t thread) {
+    if (last_track_ == nullptr || last_thread_ != thread)
+      last_track_ = &Track(excerpt_.pid, thread);
+    last_thread_ = thread;
+    return *last_track_;
+  }
 
   void NoteSpan(std::int64_t thread, Nanos start, Nanos length) {
-    if (excerpt_.samples && length > 0) exact_spans_[thread].push_back({start, start + length});
+    if (edges_.HasAnyInside({start, start + length}))
+      exact_spans_[thread].push_back({start, start + length});
   }
 
   void BeginSpan(const JsonString& category, const JsonString& name, std::uint32_t thread,
@@ -215,9 +226,9 @@ class ExcerptExporter {
 
   // A script's own marks stand if they cover most steps. torch.profiler makes a few while it runs.
   void Steps() {
-    const auto own = std::ranges::count_if(history_.calls, [&](const History::Call& call) {
-      return call.is_annotation && window_.Holds(call.start) &&
-             history_.texts[call.name].starts_with(kStepPrefix);
+    const auto own = std::ranges::count_if(history_.annotations, [&](std::uint32_t place) {
+      const History::Call& call = history_.calls[place];
+      return window_.Holds(call.start) && history_.texts[call.name].starts_with(kStepPrefix);
     });
     uses_own_marks_ = own > 0 && own + 2 >= std::ssize(window_.steps);
     if (uses_own_marks_) return;
@@ -244,7 +255,7 @@ class ExcerptExporter {
     if (call.sequence >= 0)
       out_.Argument("Sequence number", call.sequence)
           .Argument("Fwd thread id", call.is_backward ? call.autograd_thread : 0);
-    out_.JsonArguments(Members(call.arguments));
+    if (call.arguments != 0) out_.JsonArguments(Members(call.arguments));
     if (is_open) out_.Argument("finished", false);
     out_.End();
     if (call.sequence < 0) return;
@@ -332,13 +343,17 @@ class ExcerptExporter {
   }
 
   const Excerpt& excerpt_;
+  mutable TickClock::Stretch clock_;  // Around the ticks converted last.
   History history_;
   Window window_;
   SampleEvents samples_;
   Nanos base_;
+  SampledEdges edges_;
   std::vector<JsonString> names_;  // Both by text.
   std::vector<std::optional<std::string>> members_;
   std::map<std::pair<std::int64_t, std::int64_t>, KinetoTrack> tracks_;
+  const KinetoTrack* last_track_ = nullptr;
+  std::int64_t last_thread_ = 0;
   std::unordered_map<Word, const History::Call*> forwards_;  // The last with each node's number.
   JsonString operator_{"cpu_op"}, annotation_{"user_annotation"};
   JsonString backward_flow_{"fwdbwd"}, launch_flow_{"ac2g"};

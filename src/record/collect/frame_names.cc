@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "process/inspect.h"
-#include "process/system.h"
 
 namespace stepscope {
 
@@ -24,8 +23,7 @@ FrameNames FrameNames::Of(pid_t process) {
   const std::filesystem::path working =
       std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", process), ignored);
   std::vector<std::string> folders{working};
-  const std::string command = ReadSmallFile(fmt::format("/proc/{}/cmdline", process)).value_or("");
-  for (const std::string_view word : Split(command, '\0')) {
+  for (const std::string& word : WordsOfCommand(process)) {
     if (!word.ends_with(".py")) continue;
     // The script keeps its path as typed, and its neighbours are imported by their real ones.
     folders.push_back((working / word).parent_path());

@@ -5,44 +5,75 @@
 #include <unordered_map>
 
 #include "base/sort.h"
+#include "record/collect/call_joiner.h"
 
 namespace stepscope {
 
 namespace {
 
-constexpr std::uint32_t kIsEnd = ~std::uint32_t{0};
+constexpr Word kNoTicks = ~Word{0};
+
+// Calls `visit` with each record's first word and place, until it returns false. Returns whether
+// the records that it reached were whole.
+template <typename Visit>
+bool ForEachRecord(std::span<const Word> words, Visit visit) {
+  for (std::size_t at = 0; at < words.size();) {
+    const Word head = words[at];
+    const std::size_t size = WordsIn(head);
+    if (size == 0 || size > words.size() - at) return false;
+    if (!visit(head, at)) break;
+    at += size;
+  }
+  return true;
+}
+
+// When the first call in a part began or ended. Its other records follow in the order of time.
+Word FirstBoundaryIn(std::span<const Word> words) {
+  Word ticks = kNoTicks;
+  ForEachRecord(words, [&](Word head, std::size_t at) {
+    const auto kind = static_cast<RecordKind>(head);
+    if (kind == RecordKind::kBegin || kind == RecordKind::kNumbered || kind == RecordKind::kEnd)
+      ticks = words[at + 1];
+    return ticks == kNoTicks;
+  });
+  return ticks;
+}
 
 class Decoder {
  public:
   explicit Decoder(const Snapshot& snapshot) : snapshot_(snapshot) {}
 
   History Run() {
-    for (const Snapshot::Part& part : snapshot_.parts) ReadPart(part);
-    JoinEnds();
-    NumberEvaluations();
+    const std::vector<Snapshot::Part>& parts = snapshot_.parts;
+    std::vector<Word> earliest_from(parts.size() + 1, kNoTicks);
+    std::size_t words = 0;
+    for (std::size_t index = parts.size(); index-- > 0;) {
+      earliest_from[index] =
+          std::min(earliest_from[index + 1], FirstBoundaryIn(parts[index].view()));
+      words += parts[index].view().size();
+    }
+    constexpr std::size_t kWordsOfCall = 5;
+    history_.calls.reserve(words / kWordsOfCall);
+    for (std::size_t index = 0; index < parts.size(); ++index) {
+      joiner_.Promise(earliest_from[index], earliest_from[index + 1]);
+      ReadPart(parts[index]);
+    }
+    joiner_.Finish();
+    IndexCalls();
     SortRuns(history_.step_ends, [](const auto& a, const auto& b) { return a.ticks < b.ticks; });
     return std::move(history_);
   }
 
  private:
-  struct CallBoundary {
-    Word ticks;
-    Word token;
-    std::uint32_t call;  // Or kIsEnd.
-  };
-
   void ReadPart(const Snapshot::Part& part) {
     texts_.fill(0);
     is_growing_ = part.is_growing;
-    for (std::size_t at = 0; at < part.words.size();) {
-      const std::size_t size = WordsIn(part.words[at]);
-      if (size == 0 || size > part.words.size() - at) {
-        ++history_.damaged_parts;
-        return;
-      }
-      ReadRecord(&part.words[at], at);
-      at += size;
-    }
+    const std::span<const Word> words = part.view();
+    const bool is_whole = ForEachRecord(words, [&](Word head, std::size_t at) {
+      ReadRecord(head, &words[at], at);
+      return true;
+    });
+    if (!is_whole) ++history_.damaged_parts;
   }
 
   [[nodiscard]] StringId TextAt(Word field) const {
@@ -56,9 +87,9 @@ class Decoder {
     return true;
   }
 
-  void ReadRecord(const Word* words, std::size_t place) {
-    const Word first = words[0] >> 8;
-    switch (const auto kind = static_cast<RecordKind>(words[0])) {
+  void ReadRecord(Word head, const Word* words, std::size_t place) {
+    const Word first = head >> 8;
+    switch (const auto kind = static_cast<RecordKind>(head)) {
       case RecordKind::kText:
         texts_[place % texts_.size()] =
             history_.texts.Intern({reinterpret_cast<const char*>(words + 1), first});
@@ -72,8 +103,7 @@ class Decoder {
         AddCall(words, kind == RecordKind::kNumbered);
         break;
       case RecordKind::kEnd:
-        if (Counts(words[1]) || words[1] <= snapshot_.horizon)
-          boundaries_.push_back({words[1], first, kIsEnd});
+        if (Counts(words[1]) || words[1] <= snapshot_.horizon) joiner_.End(first, words[1]);
         break;
       case RecordKind::kCounter:
         if (Counts(words[1]))
@@ -111,37 +141,26 @@ class Decoder {
     // A thread that is stuck keeps its last chunk, however much the others have written since.
     if (!Counts(words[1]) && !(is_growing_ && words[1] <= snapshot_.horizon)) return;
     const Word flags = words[0] >> 40;
-    boundaries_.push_back({words[1], words[2], static_cast<std::uint32_t>(begun_.size())});
-    begun_.push_back({words[1], 0, is_numbered ? static_cast<std::int64_t>(words[3] >> 16) : -1,
-                      TextAt(words[0] >> 8), TextAt(words[0] >> 24), thread_,
-                      static_cast<std::uint16_t>(is_numbered ? words[3] : 0),
-                      (flags & kIsAnnotation) != 0, (flags & kIsBackward) != 0});
+    joiner_.Begin(words[2],
+                  {words[1], 0, is_numbered ? static_cast<std::int64_t>(words[3] >> 16) : -1,
+                   TextAt(words[0] >> 8), TextAt(words[0] >> 24), thread_,
+                   static_cast<std::uint16_t>(is_numbered ? words[3] : 0),
+                   (flags & kIsAnnotation) != 0, (flags & kIsBackward) != 0});
   }
 
-  // In time order across threads, since a call may end on another, and tokens are used again.
-  void JoinEnds() {
-    SortRuns(boundaries_,
-             [](const CallBoundary& a, const CallBoundary& b) { return a.ticks < b.ticks; });
-    std::unordered_map<Word, std::uint32_t> open;
-    for (const CallBoundary& boundary : boundaries_) {
-      std::uint32_t& known = open.try_emplace(boundary.token, kIsEnd).first->second;
-      if (known != kIsEnd && boundary.call == kIsEnd) begun_[known].end = boundary.ticks;
-      if (known != kIsEnd && boundary.call != kIsEnd) begun_[known].start = 0;  // Its end was lost.
-      known = boundary.call;
-    }
-    history_.calls.reserve(begun_.size());
-    for (const CallBoundary& boundary : boundaries_) {
-      if (boundary.call != kIsEnd && begun_[boundary.call].start != 0)
-        history_.calls.push_back(begun_[boundary.call]);
-    }
-  }
-
-  // As torch.profiler does, so that the engine's work around a node counts towards its forward
-  // operator.
-  void NumberEvaluations() {
+  // Lists the annotations. Also numbers the engine's work around a node as torch.profiler does, so
+  // that it counts towards the forward operator.
+  void IndexCalls() {
     std::unordered_map<std::uint32_t, History::Call*> previous;
+    History::Call* last = nullptr;
     for (History::Call& call : history_.calls) {
-      History::Call* outer = std::exchange(previous[call.thread], &call);
+      if (call.is_annotation)
+        history_.annotations.push_back(static_cast<std::uint32_t>(&call - history_.calls.data()));
+      History::Call* outer = std::exchange(last, &call);
+      if (outer != nullptr && outer->thread != call.thread) {
+        previous[outer->thread] = outer;
+        outer = previous[call.thread];
+      }
       if (!call.is_backward || outer == nullptr ||
           !history_.texts[outer->name].starts_with("autograd::engine::evaluate_function: "))
         continue;
@@ -153,8 +172,7 @@ class Decoder {
 
   const Snapshot& snapshot_;
   History history_;
-  BigVector<History::Call> begun_;
-  BigVector<CallBoundary> boundaries_;
+  CallJoiner joiner_{history_.calls};
   std::array<StringId, Chunk::kWords> texts_{};
   std::uint32_t thread_ = 0;
   bool is_growing_ = false;

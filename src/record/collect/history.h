@@ -64,6 +64,8 @@ struct History {
   std::map<std::uint32_t, StringId> thread_names;
   BigVector<Call> calls;         // By start.
   BigVector<StepEnd> step_ends;  // Likewise.
+  // Their places in `calls`, of which they are few.
+  BigVector<std::uint32_t> annotations;
   BigVector<Counter> counters;
   BigVector<Allocation> allocations;
   BigVector<Collection> collections;

@@ -171,7 +171,10 @@ Excerpt RecordedProcess::Take(const StepRange& steps, bool is_stalled, Word not_
   const JobProcess process = Describe();
   // From one step earlier, to see an annotation around the end of that one.
   const Word from = std::max(not_before, steps.first < 2 ? 0 : EndOf(steps.first - 2));
-  Snapshot snapshot = TakeSnapshot(*segment_, chunks_, from, now);
+  // One that we merely cannot see any more might write on.
+  const bool is_surely_over = !is_alive() && segment_->ending != Ending::kUnknown;
+  Snapshot snapshot = is_surely_over ? BorrowSnapshot(segment_, chunks_, from, now)
+                                     : TakeSnapshot(*segment_, chunks_, from, now);
   // In a whole history the reader finds tokens itself, and also tells prefill from decode.
   const bool is_left_to_reader = activity_.passes().are_tokens() && !is_alive() && !has_crashed() &&
                                  !is_stalled && steps.first == 0 && !steps.must_be_whole;

@@ -17,11 +17,13 @@ double ShareOfTicks(Word part, Word whole) {
   return whole == 0 ? 1 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
+Nanos TimeSinceBase(const TickClock& clock, Word ticks, Nanos base) {
+  return std::max<Nanos>(clock.ToWall(ticks) - base, 0);
+}
+
 // Where one thread's events go.
 struct SampledTrack {
-  [[nodiscard]] Nanos TimeOf(Word ticks) const {
-    return std::max<Nanos>(clock.ToWall(ticks) - base, 0);
-  }
+  [[nodiscard]] Nanos TimeOf(Word ticks) const { return TimeSinceBase(clock, ticks, base); }
   // Leaves its last piece open for arguments.
   [[nodiscard]] KinetoWriter& Span(const JsonString& category, const JsonString& name, Word start,
                                    Word end) const {
@@ -259,6 +261,23 @@ std::map<std::int32_t, std::string> SampleEvents::ThreadNames() const {
     return life == lives.end() || life->second.first > to_ || life->second.second < from_;
   });
   return names;
+}
+
+std::vector<Nanos> SampleEvents::Edges(Nanos base) const {
+  std::vector<Nanos> edges;
+  if (!excerpt_.samples) return edges;
+  const auto add = [&](Word ticks) { edges.push_back(TimeSinceBase(excerpt_.clock, ticks, base)); };
+  add(to_);
+  for (const SampleBlock* block : blocks_) {
+    for (const SampleBlock::Stretch& whole : block->stretches) {
+      const std::optional<SampleBlock::Stretch> stretch = ClipStretch(whole, from_, to_);
+      if (!stretch) continue;
+      add(stretch->start);
+      add(stretch->end);
+    }
+  }
+  std::ranges::sort(edges);
+  return edges;
 }
 
 void SampleEvents::Write(KinetoWriter& out, Nanos base, SpansByThread exact) const {

@@ -17,7 +17,10 @@ class SampleEvents {
   // Adds its own member, and to the recorder's defects.
   void Describe(nlohmann::ordered_json& metadata) const;
   [[nodiscard]] std::map<std::int32_t, std::string> ThreadNames() const;
-  // Times count from `base`, which is on the wall clock. `exact` are the trace's other spans.
+  // Where sampled spans may begin or end, in order. Times count from `base`, as below.
+  [[nodiscard]] std::vector<Nanos> Edges(Nanos base) const;
+  // Times count from `base`, which is on the wall clock. `exact` are the trace's other spans, or
+  // at least those with an edge inside.
   void Write(KinetoWriter& out, Nanos base, SpansByThread exact) const;
 
  private:

@@ -76,11 +76,10 @@ void Saver::Work() {
     queue_.pop_front();
     is_working_ = true;
     is_wanted_elsewhere_ = is_finishing_ || !queue_.empty();
-    const int threads = is_finishing_ ? std::min(AvailableCores(), 8) : 1;
     changed_.notify_all();
     lock.unlock();
     try {
-      Save(std::move(batch), threads);
+      Save(std::move(batch));
     } catch (const std::exception& error) {
       say_(fmt::format("Traces are lost. {}", error.what()));
       copies_.clear();  // So that they stay on disk.
@@ -89,16 +88,21 @@ void Saver::Work() {
   }
 }
 
-void Saver::Save(Batch batch, int threads) {
+void Saver::Save(Batch batch) {
   if (batch.purpose == Purpose::kCopy) return SaveCopies(batch);
   std::int64_t count = 0;
-  ParallelFor(threads, batch.excerpts.size(), [&](std::size_t index) {
+  constexpr int kMostAtOnce = 8;  // Each holds a decoded history.
+  const int cores = is_hurried_ ? AvailableCores() : 1;
+  const int at_once =
+      std::clamp(static_cast<int>(batch.excerpts.size()), 1, std::min(cores, kMostAtOnce));
+  const int threads = (cores + at_once - 1) / at_once;
+  ParallelFor(at_once, batch.excerpts.size(), [&](std::size_t index) {
     Excerpt& excerpt = batch.excerpts[index];
     const int pid = excerpt.pid;
     try {
       if (batch.purpose == Purpose::kWindows)
-        return SaveWindows(batch.folder, std::move(excerpt), batch.windows[index]);
-      const std::string path = WriteOverCopy(batch.folder, excerpt, batch.purpose);
+        return SaveWindows(batch.folder, std::move(excerpt), batch.windows[index], threads);
+      const std::string path = WriteOverCopy(batch.folder, excerpt, batch.purpose, threads);
       const std::lock_guard lock(mutex_);
       saved_.push_back({batch.folder, path});
       ++count;
@@ -111,8 +115,8 @@ void Saver::Save(Batch batch, int threads) {
 }
 
 // It takes the copy's place and then its own name, so the folder never holds both or neither.
-std::string Saver::WriteOverCopy(const std::string& folder, const Excerpt& excerpt,
-                                 Purpose purpose) {
+std::string Saver::WriteOverCopy(const std::string& folder, const Excerpt& excerpt, Purpose purpose,
+                                 int threads) {
   MakeFolders(folder);
   std::string path = NewTracePath(folder, excerpt.rank, excerpt.host, excerpt.pid);
   if (purpose == Purpose::kCopy) path.insert(path.rfind(".pt.trace"), ".copy");
@@ -122,7 +126,7 @@ std::string Saver::WriteOverCopy(const std::string& folder, const Excerpt& excer
   // If its successor cannot be written, the copy stays for good.
   if (copy != copies_.end() && purpose != Purpose::kCopy) copies_.erase(copy);
   lock.unlock();
-  WriteGzipFile(place, place != path, [&](const Output& output) {
+  WriteGzipFile(place, place != path, threads, [&](const Output& output) {
     WriteExcerpt(excerpt, [&](std::string_view text) {
       if (purpose == Purpose::kCopy && is_wanted_elsewhere_) throw CopyGaveWay();
       output(text);
@@ -151,7 +155,7 @@ void Saver::SaveCopies(const Batch& batch) {
   RemoveCopiesExcept(batch.excerpts);
   try {
     for (const Excerpt& excerpt : batch.excerpts)
-      WriteOverCopy(batch.folder, excerpt, Purpose::kCopy);
+      WriteOverCopy(batch.folder, excerpt, Purpose::kCopy, 1);
   } catch (const std::exception& error) {
     if (!is_wanted_elsewhere_ && !std::exchange(has_failed_to_copy_, true))
       say_(fmt::format("No copy of the history can be kept on disk. {}", error.what()));
@@ -166,7 +170,8 @@ void Saver::LoseWindows(int pid, Word count, const std::string& cause) {
   windows_lost_ += count;
 }
 
-void Saver::SaveWindows(const std::string& folder, Excerpt whole, DueWindows::Range range) {
+void Saver::SaveWindows(const std::string& folder, Excerpt whole, DueWindows::Range range,
+                        int threads) {
   const int pid = whole.pid;
   const WindowCutter cutter(std::move(whole));
   const auto known = cutter.KnownSteps();
@@ -177,7 +182,7 @@ void Saver::SaveWindows(const std::string& folder, Excerpt whole, DueWindows::Ra
     if (steps.last < known->first) continue;
     --overwritten;
     try {
-      const std::string path = WriteOverCopy(folder, cutter.Cut(steps), Purpose::kWindows);
+      const std::string path = WriteOverCopy(folder, cutter.Cut(steps), Purpose::kWindows, threads);
       const std::lock_guard lock(mutex_);
       ++windows_written_;
       last_windows_.emplace(index, Saved{folder, path});

@@ -45,17 +45,20 @@ class Saver {
   [[nodiscard]] bool IsIdle();
   // The processor time that all copies have taken.
   [[nodiscard]] Nanos copying_time() const { return copying_time_; }
+  // The job is over, so from now on all cores may be used.
+  void Hurry() { is_hurried_ = true; }
   // Returns the files that were written, but of a long schedule only the last windows.
   std::vector<Saved> Finish();
 
  private:
   void Stop();
   void Work();
-  void Save(Batch batch, int threads);
+  void Save(Batch batch);
   void SaveCopies(const Batch& batch);
-  void SaveWindows(const std::string& folder, Excerpt whole, DueWindows::Range range);
+  void SaveWindows(const std::string& folder, Excerpt whole, DueWindows::Range range, int threads);
   // Returns its path.
-  std::string WriteOverCopy(const std::string& folder, const Excerpt& excerpt, Purpose purpose);
+  std::string WriteOverCopy(const std::string& folder, const Excerpt& excerpt, Purpose purpose,
+                            int threads);
   void RemoveCopiesExcept(const std::vector<Excerpt>& kept);
   void LoseWindows(int pid, Word count, const std::string& cause);
 
@@ -73,6 +76,7 @@ class Saver {
   bool is_finishing_ = false;
   bool has_failed_to_copy_ = false;
   std::atomic<bool> is_wanted_elsewhere_ = false;
+  std::atomic<bool> is_hurried_ = false;
   std::atomic<Nanos> copying_time_ = 0;
   std::thread thread_;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,8 +12,11 @@ namespace stepscope {
 // A private copy of a segment. The job wrote it, so nothing in it is trusted.
 struct Snapshot {
   struct Part {
+    [[nodiscard]] std::span<const Word> view() const { return lent.empty() ? words : lent; }
+
     bool is_growing = false;  // The last of a thread that lives.
     std::vector<Word> words;
+    std::span<const Word> lent;  // In their place, a chunk of `lender`.
   };
 
   std::vector<Part> parts;  // Oldest first.
@@ -22,10 +27,14 @@ struct Snapshot {
   std::vector<std::string> devices;
   std::string groups;      // A line for each.
   std::string unobserved;  // Why there are no operators.
+  std::shared_ptr<const SegmentHeader> lender;
 };
 
 // Copies the chunks that may hold records since `from`, while the job writes on.
 [[nodiscard]] Snapshot TakeSnapshot(const SegmentHeader& header, std::size_t chunks, Word from,
                                     Word until);
+// The same without copying, for a process that has ended.
+[[nodiscard]] Snapshot BorrowSnapshot(std::shared_ptr<const SegmentHeader> segment,
+                                      std::size_t chunks, Word from, Word until);
 
 }  // namespace stepscope

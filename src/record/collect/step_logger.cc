@@ -29,10 +29,11 @@ std::vector<PaceWatch::Settled> StepLogger::Follow(const RecordedProcess& proces
   const Word now = clock_->Now();
   const Word previous = std::exchange(looked_, now);
   const Word until = is_last ? now : previous;
-  // The first reading after the steps that are about to be logged.
-  const std::int64_t memory = memory_;
+  // The steps that are about to be logged ended between these two readings. The later one may have
+  // met the job's teardown, and the earlier one its start-up.
+  const std::int64_t memory = std::max(earlier_memory_, memory_);
   if (const std::int64_t bytes = process.is_alive() ? PrivateMemoryOf(process.pid()) : 0)
-    memory_ = bytes;
+    earlier_memory_ = std::exchange(memory_, bytes);
   follower_.Look(now, ends_);
   if (count_.numbering != process.numbering()) {
     count_ = {process.numbering()};

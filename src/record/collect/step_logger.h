@@ -54,6 +54,7 @@ class StepLogger {
   Nanos write_at_ = 0;
   Word looked_ = 0;
   std::int64_t memory_ = 0;
+  std::int64_t earlier_memory_ = 0;
 };
 
 }  // namespace stepscope

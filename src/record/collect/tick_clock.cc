@@ -51,16 +51,15 @@ void TickClock::Calibrate() {
   std::erase_if(readings_, [&](Reading) { return ++index < kMostReadings / 2 && index % 2 == 0; });
 }
 
-Nanos TickClock::ToWall(Word ticks) const {
-  constexpr double kFarthest = 1e18;
+TickClock::Stretch TickClock::Around(Word ticks) const {
   const auto after = std::ranges::upper_bound(readings_.begin() + 1, readings_.end() - 1, ticks, {},
                                               &Reading::ticks);
   const Reading before = after[-1];
   const double rate = static_cast<double>(after->steady - before.steady) /
                       static_cast<double>(std::max<Word>(1, after->ticks - before.ticks));
-  const double since = static_cast<double>(static_cast<std::int64_t>(ticks - before.ticks)) * rate;
-  return wall_offset_ + before.steady +
-         static_cast<Nanos>(std::clamp(since, -kFarthest, kFarthest));
+  return {after == readings_.begin() + 1 ? 0 : before.ticks,
+          after == readings_.end() - 1 ? ~Word{0} : after->ticks, before.ticks,
+          wall_offset_ + before.steady, rate};
 }
 
 }  // namespace stepscope

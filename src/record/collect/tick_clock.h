@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "base/time.h"
@@ -15,6 +16,22 @@ class TickClock {
     Nanos steady = 0;
   };
 
+  // The clock between two readings, for those who convert many ticks that lie close together.
+  struct Stretch {
+    [[nodiscard]] bool Holds(Word ticks) const { return from <= ticks && ticks < to; }
+    [[nodiscard]] Nanos ToWall(Word ticks) const {
+      constexpr double kFarthest = 1e18;
+      const double since = static_cast<double>(static_cast<std::int64_t>(ticks - origin)) * rate;
+      return origin_wall + static_cast<Nanos>(std::clamp(since, -kFarthest, kFarthest));
+    }
+
+    Word from = 0;
+    Word to = 0;
+    Word origin = 0;
+    Nanos origin_wall = 0;
+    double rate = 0;
+  };
+
   // This machine's.
   TickClock();
   // At least two, rising.
@@ -25,7 +42,8 @@ class TickClock {
   [[nodiscard]] Word Now() const { return ReadTicks(uses_counter_); }
   // Call it often. It keeps a reading a second, and fewer of the distant past.
   void Calibrate();
-  [[nodiscard]] Nanos ToWall(Word ticks) const;
+  [[nodiscard]] Stretch Around(Word ticks) const;
+  [[nodiscard]] Nanos ToWall(Word ticks) const { return Around(ticks).ToWall(ticks); }
   [[nodiscard]] Nanos Between(Word from, Word to) const { return ToWall(to) - ToWall(from); }
 
  private:

@@ -13,8 +13,8 @@ namespace {
 BigVector<History::StepEnd> NestableEnds(const History& history) {
   const BigVector<History::StepEnd>& recorded = history.step_ends;
   BigVector<History::StepEnd> ends = recorded;
-  for (const History::Call& call : history.calls) {
-    if (!call.is_annotation) continue;
+  for (const std::uint32_t place : history.annotations) {
+    const History::Call& call = history.calls[place];
     const auto* inside =
         std::ranges::upper_bound(recorded, call.start, {}, &History::StepEnd::ticks);
     if (inside == recorded.end() || inside->thread != call.thread) continue;

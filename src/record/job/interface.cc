@@ -17,11 +17,18 @@ namespace {
 
 constexpr int kStepFromScript = 3;
 
+// A thread that has one finds its writer without the call that a library's thread_local costs.
+struct Seat {
+  std::atomic<const void*> thread = nullptr;
+  RingWriter* writer = nullptr;
+};
+
 // All that a fork must forget.
 struct Process {
   pthread_once_t once = PTHREAD_ONCE_INIT;
   std::atomic<Ring*> ring = nullptr;
   std::atomic<int> step_source = 0;
+  std::array<Seat, 256> seats;
 };
 constinit Process process;
 constinit thread_local RingWriter* thread_writer = nullptr;
@@ -37,18 +44,30 @@ Ring* OwnRing() {
   return process.ring;
 }
 
-[[gnu::noinline]] RingWriter* NewWriter() {
+Seat& SeatFor(const void* thread) {
+  return process.seats[reinterpret_cast<Word>(thread) * 0x9E37'79B9'7F4A'7C15 >> 56];
+}
+
+[[gnu::noinline]] RingWriter* WriterWithoutSeat() {
+  if (thread_writer != nullptr) return thread_writer;
   Ring* ring = OwnRing();
   if (ring == nullptr) return nullptr;
   thread_writer =
       new (std::nothrow) RingWriter(*ring, static_cast<std::uint32_t>(syscall(SYS_gettid)));
   pthread_setspecific(thread_exit, thread_writer);
+  const void* const thread = __builtin_thread_pointer();
+  Seat& seat = SeatFor(thread);
+  if (const void* nobody = nullptr;
+      thread_writer != nullptr && seat.thread.compare_exchange_strong(nobody, thread))
+    seat.writer = thread_writer;
   return thread_writer;
 }
 
 inline RingWriter* WriterWithRoom(std::size_t text_bytes = 0) {
-  RingWriter* own = thread_writer;
-  if (own == nullptr) own = NewWriter();
+  const void* const thread = __builtin_thread_pointer();
+  const Seat& seat = SeatFor(thread);
+  RingWriter* own =
+      seat.thread.load(std::memory_order_relaxed) == thread ? seat.writer : WriterWithoutSeat();
   return own != nullptr && own->Reserve(text_bytes) ? own : nullptr;
 }
 
@@ -81,6 +100,8 @@ void MarkCapture(std::string_view call, std::int64_t time) {
 
 [[gnu::constructor]] void Load() {
   pthread_key_create(&thread_exit, [](void* own) {
+    const void* thread = __builtin_thread_pointer();
+    SeatFor(thread).thread.compare_exchange_strong(thread, nullptr);
     thread_writer = nullptr;
     delete static_cast<RingWriter*>(own);
   });
@@ -107,7 +128,7 @@ using namespace stepscope;
 void stepscope_begin(const char* name, const void* token) {
   const std::string_view text = TextOf(name);
   if (RingWriter* writer = WriterWithRoom(text.size())) {
-    const Word first = writer->Text(text) | kNoText << 16 | kIsAnnotation << 32;
+    const Word first = writer->Name(text) | kNoText << 16 | kIsAnnotation << 32;
     writer->Put(RecordKind::kBegin, first, writer->Now(), TokenOf(token));
   }
 }
@@ -116,7 +137,7 @@ void stepscope_begin_call(const StepscopeCall* call) {
   const std::string_view name = TextOf(call->name);
   RingWriter* writer = WriterWithRoom(name.size() + call->arguments_size);
   if (writer == nullptr) return;
-  Word first = writer->Text(name) |
+  Word first = writer->Name(name) |
                ((call->is_annotation ? kIsAnnotation : 0) | (call->is_backward ? kIsBackward : 0))
                    << 32;
   first |=

@@ -81,6 +81,7 @@ bool RingWriter::NextChunk() {
   }
   used_ = chunk_->used;
   known_.fill(kNoText);
+  by_address_.fill(kNoText);
   std::array<char, 16> name{};
   prctl(PR_GET_NAME, name.data());
   Put(RecordKind::kThread, Text(name.data()) | Word{thread_} << 24);

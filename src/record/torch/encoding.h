@@ -15,16 +15,31 @@ inline constexpr std::size_t kMostListed = 30;  // As in torch.profiler.
 
 using Bytes = c10::SmallVector<char, 512>;  // Spares an allocation for each operator.
 
-inline void AddNumber(Bytes& out, std::int64_t number) {
-  std::uint64_t bits =
-      static_cast<std::uint64_t>(number) << 1 ^ static_cast<std::uint64_t>(number >> 63);
-  for (; bits >= 0x80; bits >>= 7) out.push_back(static_cast<char>(bits | 0x80));
-  out.push_back(static_cast<char>(bits));
+inline constexpr std::size_t kLongestNumber = 10;
+
+// `put` writes at most so many bytes and returns their end. That spares a check for each.
+template <typename Put>
+[[gnu::always_inline]] inline void AddUpTo(Bytes& out, std::size_t most, Put put) {
+  out.reserve(out.size() + most);
+  out.set_size(static_cast<std::size_t>(put(out.end()) - out.begin()));
 }
 
-inline void AddNumbers(Bytes& out, at::IntArrayRef numbers) {
-  AddNumber(out, static_cast<std::int64_t>(numbers.size()));
-  for (const std::int64_t number : numbers) AddNumber(out, number);
+[[gnu::always_inline]] inline char* PutNumber(char* end, std::int64_t number) {
+  std::uint64_t bits =
+      static_cast<std::uint64_t>(number) << 1 ^ static_cast<std::uint64_t>(number >> 63);
+  for (; bits >= 0x80; bits >>= 7) *end++ = static_cast<char>(bits | 0x80);
+  *end++ = static_cast<char>(bits);
+  return end;
+}
+
+[[gnu::always_inline]] inline char* PutNumbers(char* end, at::IntArrayRef numbers) {
+  end = PutNumber(end, static_cast<std::int64_t>(numbers.size()));
+  for (const std::int64_t number : numbers) end = PutNumber(end, number);
+  return end;
+}
+
+inline void AddNumber(Bytes& out, std::int64_t number) {
+  AddUpTo(out, kLongestNumber, [&](char* end) { return PutNumber(end, number); });
 }
 
 inline void AddField(Bytes& out, CollectiveField field, std::int64_t number) {
@@ -48,14 +63,17 @@ inline bool IsRowMajor(at::IntArrayRef sizes, at::IntArrayRef strides) {
 }
 
 // Asking a nested or symbolic tensor for its sizes can throw, or call into Python.
-inline void AddLayout(Bytes& out, const at::Tensor& tensor) {
+[[gnu::always_inline]] inline void AddLayout(Bytes& out, const at::Tensor& tensor) {
   const c10::TensorImpl& body = *tensor.unsafeGetTensorImpl();
   const bool is_plain = tensor.defined() && !body.is_nested() && !body.has_symbolic_sizes_strides();
   const at::IntArrayRef sizes = is_plain ? body.sizes_default() : at::IntArrayRef();
-  AddNumbers(out, sizes);
-  if (!is_plain || body.is_sparse() || body.is_mkldnn()) return AddNumbers(out, {});
-  const at::IntArrayRef strides = body.strides_default();
-  IsRowMajor(sizes, strides) ? AddNumber(out, kRowMajor) : AddNumbers(out, strides);
+  const bool is_strided = is_plain && !body.is_sparse() && !body.is_mkldnn();
+  const at::IntArrayRef strides = is_strided ? body.strides_default() : at::IntArrayRef();
+  AddUpTo(out, (2 + sizes.size() + strides.size()) * kLongestNumber, [&](char* end) {
+    end = PutNumbers(end, sizes);
+    return is_strided && IsRowMajor(sizes, strides) ? PutNumber(end, kRowMajor)
+                                                    : PutNumbers(end, strides);
+  });
 }
 
 inline void AddScalar(Bytes& out, const c10::IValue& input) {
@@ -72,14 +90,7 @@ inline void AddScalar(Bytes& out, const c10::IValue& input) {
   }
 }
 
-inline void AddInput(Bytes& out, const c10::IValue& input) {
-  if (input.isTensor() && input.toTensor().defined()) {
-    const auto type = input.toTensor().dtype().name();  // Not std's string_view before 2.6.
-    out.push_back(kTensorInput);
-    out.append(type.begin(), type.end());
-    out.push_back('\0');
-    return AddLayout(out, input.toTensor());
-  }
+inline void AddListOrScalar(Bytes& out, const c10::IValue& input) {
   if (!input.isList() || input.toListRef().size() > kMostListed) return AddScalar(out, input);
   const auto items = input.toListRef();
   const bool has_tensors = input.isTensorList();
@@ -88,6 +99,18 @@ inline void AddInput(Bytes& out, const c10::IValue& input) {
   AddNumber(out, static_cast<std::int64_t>(items.size()));
   for (const c10::IValue& item : items)
     has_tensors ? AddLayout(out, item.toTensor()) : AddScalar(out, item);
+}
+
+[[gnu::always_inline]] inline void AddInput(Bytes& out, const c10::IValue& input) {
+  if (!input.isTensor() || !input.toTensor().defined()) return AddListOrScalar(out, input);
+  const auto type = input.toTensor().dtype().name();  // Not std's string_view before 2.6.
+  AddUpTo(out, type.size() + 2, [&](char* end) {
+    *end++ = kTensorInput;
+    for (const char letter : type) *end++ = letter;
+    *end++ = '\0';
+    return end;
+  });
+  AddLayout(out, input.toTensor());
 }
 
 }  // namespace stepscope
