@@ -19,6 +19,11 @@ def wait_until(condition, what="the condition", seconds=45):
     return result
 
 
+def recording(folder, *flags):
+    """The arguments that go before a job's command."""
+    return "record", "--output", folder, "--port", "0", *flags, "--"
+
+
 class Background:
     """A process whose output goes to a file."""
 

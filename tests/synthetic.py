@@ -7,7 +7,7 @@ class Rank:
     """A trace with steps of one `length`, on a clock that is `ahead`."""
 
     def __init__(self, rank, world=2, ahead=0, groups=(), steps=1, length=1e5):
-        self.ahead, self.events = ahead, []
+        self.ahead, self.events, self.members = ahead, [], {}
         listed = [{"pg_name": name, "ranks": ranks} for name, ranks in dict(groups).items()]
         self.info = {"rank": rank, "world_size": world, "pg_config": listed}
         for step in range(steps):
@@ -66,7 +66,7 @@ class Rank:
 
 def write(ranks, folder):
     for rank in ranks:
-        trace = {"distributedInfo": rank.info, "traceEvents": rank.events}
+        trace = {"distributedInfo": rank.info, **rank.members, "traceEvents": rank.events}
         (folder / f"rank{rank.info['rank']}.json").write_text(json.dumps(trace))
     return folder
 

@@ -9,7 +9,8 @@ diff_tables: list[str]
 # A file's path, run, size, whether the user named it, and a number that changes when it does.
 _Listed = tuple[str, str, int, bool, int]
 # The digests of a file's traces, or why it has none. Both are empty for a file that is no trace.
-_Outcome = tuple[list[bytes], str]
+# The flag says that it is another tool's profile.
+_Outcome = tuple[list[bytes], str, bool]
 # A file, and those that hold the graphs which it replays.
 _Reading = tuple[_Listed, list[_Listed]]
 # A path that was passed over, and why.

@@ -18,6 +18,7 @@ _Start = Callable[[str, list[tuple[str, str]]], object]
 _App = Callable[[dict[str, Any], _Start], list[bytes]]
 
 _FOLDER = "/plugin/stepscope/page/"
+_MOST_BODY_BYTES = 2 << 20
 # TensorBoard runs this in a frame, which it turns into the viewer's page.
 _MODULE: _Reply = (
     200,
@@ -64,10 +65,18 @@ class Plugin(base_plugin.TBPlugin):  # type: ignore[misc]
                     self._viewer = _core.Viewer(workspace)
         except _core.Error as error:
             return 500, [("Content-Type", "text/plain; charset=utf-8")], str(error).encode()
-        parameters = dict(parse_qsl(request.get("QUERY_STRING", "")))
+        parameters = dict(parse_qsl(_query_of(request)))
         path = request["PATH_INFO"].partition(_FOLDER)[2]
         # TensorBoard drops a path's last slash, so the page needs a name inside its folder.
         return self._viewer.answer("" if path == "index" else path, parameters)
+
+
+def _query_of(request: dict[str, Any]) -> str:
+    """The page posts what is too long for an address."""
+    if request["REQUEST_METHOD"] != "POST":
+        return str(request.get("QUERY_STRING", ""))
+    length = min(max(int(request.get("CONTENT_LENGTH") or 0), 0), _MOST_BODY_BYTES)
+    return str(request["wsgi.input"].read(length).decode(errors="replace"))
 
 
 def _paths_of(context: base_plugin.TBContext) -> list[str]:

@@ -77,7 +77,9 @@ ExitCode Dispatch(int argc, char** argv) {
       "  stepscope summary before\n"
       "  stepscope report ops before --group-by shape\n"
       "  stepscope whatif before --scale aten::mm=0.5\n"
-      "  stepscope diff before after\n",
+      "  stepscope diff before after\n\n"
+      "Coding agents: read ../share/stepscope/skills/stepscope/SKILL.md, from the installed "
+      "program's folder.\n",
       "stepscope");
   app.set_version_flag("--version", "stepscope " + std::string(Version()));
   app.require_subcommand(0, 1);

@@ -59,7 +59,7 @@ ExitCode RunView(const ViewFlags& view_flags, const ReadingFlags& flags) {
       }))
     throw Error("There is no trace to view.");
 
-  const Server server(workspace, view_flags.port);
+  const Server server(workspace, view_flags.port, flags.paths);
   for (const int stop : {SIGINT, SIGTERM})
     static_cast<void>(std::signal(stop, [](int /*signal*/) { _exit(kDone); }));
   const bool is_remote = IsSet("SSH_CONNECTION") || IsSet("SLURM_JOB_ID");

@@ -88,6 +88,12 @@ bool HasIdleWorkers(const Evidence& evidence) {
   return evidence.Has(kWorkersBusy) && evidence.Real(kWorkersBusy) < kFullyBusy;
 }
 
+// No step can be shorter than the workers take to make its batches.
+double LeftByWorkers(const Finding& finding) {
+  const Evidence& evidence = finding.evidence;
+  return HasIdleWorkers(evidence) ? 1 : std::max(0.0, 1 - evidence.Real(kWorkersBusy));
+}
+
 std::string DescribeMaking(const Evidence& evidence) {
   std::string text;
   if (evidence.Has(kWorkers)) {
@@ -160,6 +166,7 @@ FindingKind Definition() {
       .observe = Observe,
       .least_share = kLeastShare,
       .claims_slow_steps_from = kFewestSlowSteps,
+      .leaves_to_others = LeftByWorkers,
       .word = Word,
   };
 }

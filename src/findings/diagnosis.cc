@@ -1,11 +1,15 @@
 #include "findings/diagnosis.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <map>
 #include <optional>
 #include <utility>
 
-#include <map>
+#include "base/units.h"
 #include "findings/engine/merge_symptoms.h"
 #include "findings/registry.h"
 #include "symptoms/startup_time.h"
@@ -15,6 +19,8 @@ namespace stepscope {
 namespace {
 
 constexpr Measure kSteadySteps{"steady_steps", Unit::kCount};
+// Its subject is the finding that sets the pace.
+constexpr Measure kWonMeanwhile{"won_meanwhile_ns"};
 
 // Those with a fair part of the time, the largest first. At least one, though it may have no steps.
 std::vector<Phase> PhasesToJudge(const StepsByPhase& phases) {
@@ -43,6 +49,21 @@ void KeepCostlier(std::vector<Finding>& findings, Finding finding) {
     findings.push_back(std::move(finding));
   } else if (finding.weight > known->weight) {
     *known = std::move(finding);
+  }
+}
+
+// Ranks the others by what they can win while one finding sets the pace. Freeing cores helps that
+// one too.
+void HoldBack(std::vector<Finding>& findings, const Finding& limit) {
+  const double share = limit.kind->leaves_to_others(limit);
+  const Nanos most = std::llround(share * static_cast<double>(limit.step_time));
+  for (Finding& other : findings) {
+    if (share >= 1 || &other == &limit || other.phase != limit.phase ||
+        other.lost.value_or(0) <= most || other.kind == &KindNamed("cpu_contention"))
+      continue;
+    other.weight = std::llround(static_cast<double>(other.weight.value_or(0)) *
+                                Share(most, other.lost.value_or(0)));
+    other.evidence.Add(kWonMeanwhile, most, limit.kind->name);
   }
 }
 
@@ -84,6 +105,9 @@ std::vector<Finding> Diagnose(const Run& run, const Query& query) {
       KeepCostlier(findings, std::move(*finding));
     }
   }
+  for (const Finding& finding : findings) {
+    if (finding.kind->leaves_to_others != nullptr) HoldBack(findings, finding);
+  }
   std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
     return std::pair(finding.kind->stops_job, finding.weight);
   });
@@ -94,6 +118,10 @@ Wording Describe(const Finding& finding) {
   Wording wording = finding.kind->word(finding);
   if (finding.evidence.Integer(kSteadySteps) == 1)
     wording.message += " This rests on a single step.";
+  if (finding.evidence.Has(kWonMeanwhile))
+    wording.message += fmt::format(" Until {} is cured, at most {} of that can be won.",
+                                   finding.evidence.Top(kWonMeanwhile).subject,
+                                   FormatDuration(finding.evidence.Integer(kWonMeanwhile)));
   return wording;
 }
 

@@ -15,19 +15,28 @@
 #include "base/units.h"
 #include "findings/engine/inquiry.h"
 #include "findings/engine/phrases.h"
+#include "symptoms/core_sharing.h"
 
 namespace stepscope::findings::exposed_comm {
 namespace {
 
 constexpr double kLeastShare = 0.10;
+// The host's transfers take the cores that would compute beside them, so less can be hidden.
+constexpr double kLeastShareOnHost = 0.15;
+constexpr double kLeastUnmatched = 0.2;
 constexpr std::int64_t kManyCalls = 200;
+constexpr std::int64_t kManyScalars = 8;
+constexpr std::int64_t kLargestScalar = 64;  // Bytes. No layer's output is so small.
 
 // Of the collective that is most exposed, in one typical step.
 constexpr Measure kExposed{"exposed_ns"};
 constexpr Measure kCalls{"calls", Unit::kCount};
 constexpr Measure kBytes{"bytes", Unit::kBytes};
 constexpr Measure kRate{"bytes_per_s", Unit::kByteRate};
+constexpr Measure kScalarCalls{"scalar_calls", Unit::kCount};
 constexpr Measure kMissingRanks{"missing_ranks", Unit::kCount};
+// Of all exposed time in collectives.
+constexpr Measure kUnmatched{"unmatched_share", Unit::kShare};
 
 struct Exposure {
   Nanos time = 0;
@@ -60,6 +69,75 @@ std::pair<std::string_view, Exposure> MostExposed(StepRef ref) {
                                    [](const auto& entry) { return entry.second.time; });
 }
 
+// Only the other ranks' traces tell a wait from a transfer. The replay spares sends and receives
+// that lack them, but takes such collectives for transfer.
+double UnmatchedShare(const Inquiry& inquiry) {
+  std::vector<std::int64_t> ranks(inquiry.run.job_steps);  // 0 if the step is not judged.
+  for (const JobStep& job_step : inquiry.job_steps) {
+    if (!job_step.is_slow) ranks[job_step.steps[0].job_step()] = std::ssize(job_step.steps);
+  }
+  Nanos all = 0;
+  Nanos unmatched = 0;
+  for (const RunFile& file : inquiry.run.files) {
+    const Collectives& collectives = file.digest->collectives;
+    for (std::size_t index = 0; index < collectives.all.size(); ++index) {
+      const Collective& collective = collectives.all[index];
+      if (collective.step == kNoStep || !collective.is_timed) continue;
+      const std::int64_t present = ranks[file.matches->steps[collective.step].job_step];
+      const CollectiveShape& shape = collectives.shapes[collective.shape];
+      const CollectiveMatch& match = file.matches->collectives[index];
+      if (present == 0 || (shape.IsPointToPoint() && !match.wait)) continue;
+      const Nanos time =
+          match.wait ? std::min(collective.exposed, match.transfer) : collective.exposed;
+      all += time;
+      if (shape.IsPointToPoint() || shape.group_size == 1) continue;
+      // A group that the trace does not name has the world's size, and may be complete with fewer.
+      const bool lacks_ranks = std::cmp_less(match.ranks, shape.group_size.value_or(0)) &&
+                               present < file.info().world_size.value_or(0);
+      if (!match.wait || lacks_ranks) unmatched += time;
+    }
+  }
+  return Share(unmatched, all);
+}
+
+// Calls that each reduce a number or two, as metrics do. They are all fixed cost and jitter.
+struct Scalars {
+  Mean exposed;  // In each step, on the rank that waits least.
+  Mean calls;
+};
+
+Scalars ScalarsIn(const Inquiry& inquiry) {
+  std::map<const Step*, std::pair<Nanos, std::int64_t>> by_step;
+  for (const RunFile& file : inquiry.run.files) {
+    const Collectives& collectives = file.digest->collectives;
+    for (const Collective& collective : collectives.all) {
+      const CollectiveShape& shape = collectives.shapes[collective.shape];
+      if (collective.step == kNoStep || !collective.is_timed || shape.IsPointToPoint() ||
+          !shape.bytes || *shape.bytes == 0 || *shape.bytes > kLargestScalar)
+        continue;
+      auto& [exposed, calls] = by_step[&file.digest->steps[collective.step]];
+      exposed += collective.exposed;
+      ++calls;
+    }
+  }
+  Scalars scalars;
+  for (const JobStep& job_step : inquiry.job_steps) {
+    if (job_step.is_slow || by_step.empty()) continue;
+    const auto of_rank = [&](StepRef ref) { return by_step[ref.step]; };
+    const auto [exposed, calls] = of_rank(std::ranges::min(job_step.steps, {}, of_rank));
+    scalars.exposed.Add(exposed);
+    scalars.calls.Add(calls);
+  }
+  return scalars;
+}
+
+// The host's transfers need a core, and on a busy machine they mostly wait for one.
+double LeastShareIn(StepRef step) {
+  return step.step->device_events > 0
+             ? kLeastShare
+             : kLeastShareOnHost * step.file->digest->Get<CoreSharing>().stretch;
+}
+
 std::optional<Finding> Judge(const Inquiry& inquiry) {
   // The rank that waits least shows what the transfers themselves cost.
   std::vector<StepRef> least;
@@ -74,8 +152,13 @@ std::optional<Finding> Judge(const Inquiry& inquiry) {
   Plan plan(inquiry.run);
   plan.comm_factor = 0;
   plan.spares_unmatched_transfers = true;
-  const Nanos lost = std::min(inquiry.Saving(plan), exposed.Rounded());
-  if (lost < kLeastLoss || Share(lost, inquiry.mean_step) < kLeastShare) return std::nullopt;
+  Nanos lost = std::min(inquiry.Saving(plan), exposed.Rounded());
+  const Scalars scalars = ScalarsIn(inquiry);
+  const bool is_in_scalars =
+      scalars.calls.Rounded() >= kManyScalars && scalars.exposed.Rounded() * 2 >= lost;
+  if (is_in_scalars) lost = scalars.exposed.Rounded();
+  if (lost < kLeastLoss) return std::nullopt;
+  if (Share(lost, inquiry.mean_step) < LeastShareIn(least[0])) return std::nullopt;
 
   const StepRef example = std::ranges::min(least, {}, [&](StepRef ref) {
     return std::pair(ref.step->exposed_comm == 0, std::abs(ref.step->exposed_comm - lost));
@@ -90,9 +173,14 @@ std::optional<Finding> Judge(const Inquiry& inquiry) {
     finding.evidence.Add(kBytes, exposure.bytes, name);
     finding.evidence.Add(kRate, exposure.bytes / Share(exposure.time_with_bytes, kSecond), name);
   }
+  if (is_in_scalars) finding.evidence.Add(kScalarCalls, scalars.calls.Rounded());
   const std::int64_t missing =
       example.file->info().world_size.value_or(0) - static_cast<std::int64_t>(inquiry.run.workers);
-  if (missing > 0) finding.evidence.Add(kMissingRanks, missing);
+  if (missing > 0) {
+    finding.evidence.Add(kMissingRanks, missing);
+  } else if (const double unmatched = UnmatchedShare(inquiry); unmatched >= kLeastUnmatched) {
+    finding.evidence.Add(kUnmatched, unmatched);
+  }
   return finding;
 }
 
@@ -119,8 +207,9 @@ std::string_view CureFor(std::string_view name, const JobKind& job) {
   return "Start it earlier with async_op=True and compute meanwhile, or send less.";
 }
 
-std::string AdviceFor(std::string_view name, std::int64_t calls, const JobKind& job) {
-  if (calls >= kManyCalls && !job.OnlyInfers() && !job.splits_layers && !job.shards)
+std::string AdviceFor(std::string_view name, const Evidence& evidence, const JobKind& job) {
+  if (evidence.Has(kScalarCalls) || (evidence.Integer(kCalls) >= kManyCalls && !job.OnlyInfers() &&
+                                     !job.splits_layers && !job.shards))
     return "Every call has a fixed cost and makes the ranks wait for each other, so merge small "
            "tensors into fewer calls.";
   return std::string(CureFor(name, job)) +
@@ -139,10 +228,21 @@ Wording Word(const Finding& finding) {
       fmt::format(
           "Communication runs with no computation beside it for {}. Most of it is {}: {}{}.",
           Cost(finding), name, Counted(evidence.Integer(kCalls), "call"), moving),
-      AdviceFor(name, evidence.Integer(kCalls), finding.job)};
+      AdviceFor(name, evidence, finding.job)};
+  if (evidence.Has(kScalarCalls))
+    wording.message += fmt::format(" In each step, {} carry only a few numbers.",
+                                   Counted(evidence.Integer(kScalarCalls), "call"));
   if (evidence.Has(kMissingRanks)) {
     wording.message += " Some of it may be waiting for ranks whose traces are missing.";
     wording.advice = "Record all ranks, to rule out a straggler. " + wording.advice;
+  }
+  if (evidence.Has(kUnmatched)) {
+    wording.message += fmt::format(
+        " It may be waiting for another rank: {} of it is in calls that could not be found in all "
+        "the other ranks' traces.",
+        FormatShare(evidence.Real(kUnmatched)));
+    wording.advice =
+        "Record the same steps on all ranks, to rule out a straggler. " + wording.advice;
   }
   return wording;
 }
@@ -153,10 +253,14 @@ FindingKind Definition() {
   return {
       .name = "exposed_comm",
       .title = "Communication is not hidden",
-      .saving = "Transfers take no time, though ranks still wait for each other",
-      .threshold = Percent(kLeastShare),
+      .saving =
+          "Transfers take no time, though ranks still wait for each other. If most of it is in "
+          "calls of a few numbers each, those calls take no time.",
+      .threshold =
+          fmt::format("{}; without a GPU {}, and more by as much as the steps wait for a core",
+                      Percent(kLeastShare), Percent(kLeastShareOnHost)),
       .judge = Judge,
-
+      .needs = {PartSpec::Of<CoreSharing>()},
       .word = Word,
   };
 }

@@ -36,7 +36,6 @@ std::optional<Symptom> Observe(const Facts& facts) {
   if (collections.loss.InSteadySteps(facts) == 0) return std::nullopt;
   Symptom symptom = collections.loss.ToSymptom(facts);
   Evidence& evidence = symptom.evidence;
-  NoteCoreWaits(facts, collections.loss, evidence);
   const IntegerArg generation(trace, kGenerationArg);
   std::map<std::string_view, Nanos> by_function;
   for (const EventId event : collections.events) {
@@ -61,7 +60,7 @@ std::optional<Symptom> Observe(const Facts& facts) {
 
 // Among many ranks each loses little, and yet one or another holds up every step. So the saving is
 // judged, and not any rank's own loss.
-std::optional<Finding> JudgeByClock(const Inquiry& inquiry) {
+std::optional<Finding> Judge(const Inquiry& inquiry) {
   const FindingKind& kind = KindNamed(kName);
   const Lateness::Cause cause = inquiry.Shared<Lateness>().cause;
   if ((cause != Lateness::Cause::kNone && cause != Lateness::Cause::kCollecting) ||
@@ -105,10 +104,6 @@ std::optional<Finding> JudgeByClock(const Inquiry& inquiry) {
   return finding;
 }
 
-std::optional<Finding> Judge(const Inquiry& inquiry) {
-  return LessCoreWaits(JudgeByClock(inquiry), inquiry);
-}
-
 Wording Word(const Finding& finding) {
   const Evidence& evidence = finding.evidence;
   const bool in_turn = evidence.Integer(kInTurn) != 0;
@@ -116,9 +111,9 @@ Wording Word(const Finding& finding) {
   const bool is_mostly_young =
       evidence.Has(kInFull) && evidence.Real(kInFull) * 2 < evidence.Real(kCollecting);
   return {
-      fmt::format("Python's garbage collector stops {} for {}.{} It runs {}, for up to {}{}.{}",
+      fmt::format("Python's garbage collector stops {} for {}. It runs {}, for up to {}{}.{}",
                   in_turn ? "one rank after another, and the others wait" : "the job",
-                  Cost(finding), CoreWaitsNote(evidence), Counted(evidence.Integer(kCount), "time"),
+                  Cost(finding), Counted(evidence.Integer(kCount), "time"),
                   FormatDuration(evidence.Integer(kLongest)),
                   functions.empty() ? "" : ", in " + functions,
                   !evidence.Has(kInFull) ? ""

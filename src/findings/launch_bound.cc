@@ -44,10 +44,15 @@ std::optional<Symptom> Observe(const Facts& facts) {
     return std::nullopt;
 
   std::vector<Nanos> durations;
+  durations.reserve(trace.work.size());
   std::int64_t in_graphs = 0;
+  int step = kNoStep;
+  bool is_steady = false;
   for (const Work work : trace.work) {
-    if (trace.KindOf(work.event) != Kind::kKernel || !facts.IsSteady(facts.StepIndex(work.event)))
-      continue;
+    if (trace.KindOf(work.event) != Kind::kKernel) continue;
+    if (const int own = facts.StepIndex(work.event); own != step)
+      is_steady = facts.IsSteady(step = own);
+    if (!is_steady) continue;
     durations.push_back(trace.RunSpan(work.event).Length());
     if (trace.RoleOf(trace.parent[work.event]) == Role::kGraphLaunch) ++in_graphs;
   }

@@ -23,6 +23,8 @@ namespace {
 
 constexpr std::size_t kFewestSteps = 4;
 constexpr std::int64_t kLeastGrowth = 1 << 20;
+// It costs no time yet, but will end the job, so it comes before small losses.
+constexpr Nanos kRanksAsOneIn = 20;
 
 constexpr Measure kGrowth{"growth_bytes", Unit::kBytes};
 constexpr Measure kRises{"rises", Unit::kCount};
@@ -74,7 +76,9 @@ std::optional<Symptom> Observe(const Facts& facts) {
 
 std::optional<Finding> Judge(const Inquiry& inquiry) {
   std::optional<Finding> finding = MergeSymptoms(Definition(), inquiry);
-  return finding ? finding : LeakInHistory(inquiry);
+  if (!finding) finding = LeakInHistory(inquiry);
+  if (finding) finding->weight = inquiry.mean_step * std::ssize(inquiry.job_steps) / kRanksAsOneIn;
+  return finding;
 }
 
 Wording Word(const Finding& finding) {
@@ -104,7 +108,7 @@ FindingKind Definition() {
   return {
       .name = "memory_growth",
       .title = "Memory grows with every step",
-      .saving = "Null",
+      .saving = fmt::format("Null. It is ranked like a loss of {}.", Percent(1.0 / kRanksAsOneIn)),
       .threshold = fmt::format("A rise in every one of at least {} steps, by a median of {}. Or a "
                                "steady rise by {} in the [history](history.md#findings).",
                                kFewestSteps, FormatBytes(kLeastGrowth), FormatBytes(kLeastLeak)),

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "base/units.h"
@@ -17,12 +18,13 @@ constexpr Measure kForwardPasses{"forward_passes", Unit::kCount};
 
 std::optional<Finding> Judge(const Inquiry& inquiry) {
   const auto& pipeline = inquiry.Shared<Pipeline>();
-  const Nanos lost = pipeline.bubble_saves;
-  if (lost < kLeastLoss) return std::nullopt;
+  const Nanos lost = pipeline.bubble_saves - pipeline.doubling_costs;
+  if (lost < std::max(kLeastLoss, pipeline.bubble_saves / 3)) return std::nullopt;
   const Pipeline::Stage& first = pipeline.stages[0];
   // Waiting for a core stretches the step, and says nothing about the schedule.
   const double queued = first.example.file->digest->Get<CoreSharing>().usual_share;
-  if (Share(lost, inquiry.mean_step) < kLeastShare * (1 - queued)) return std::nullopt;
+  if (Share(pipeline.bubble_saves, inquiry.mean_step) < kLeastShare * (1 - queued))
+    return std::nullopt;
   Finding finding{first.example, first.example.step->span, inquiry.run.workers, lost,
                   inquiry.mean_step};
   finding.evidence.Add(kStages, pipeline.depth);
@@ -50,8 +52,11 @@ FindingKind Definition() {
       .title = "The pipeline waits to fill and drain",
       .saving =
           "Twice the micro-batches at half the size: half of one micro-batch's passes for "
-          "each stage but one. Not replayed, since it changes the graph.",
-      .threshold = Percent(kLeastShare) + " of the step without its waits for a core",
+          "each stage but one. Without a GPU, less the Python that the added ones run. Not "
+          "replayed, since it changes the graph.",
+      .threshold =
+          Percent(kLeastShare) +
+          " of the step without its waits for a core, if that Python leaves a third of the saving",
       .judge = Judge,
       .needs = {PartSpec::Of<CoreSharing>()},
       .word = Word,

@@ -8,7 +8,7 @@
 
 #include "base/units.h"
 #include "findings/engine/host_phrases.h"
-#include "findings/engine/merge_symptoms.h"
+#include "findings/engine/inquiry.h"
 #include "findings/engine/phrases.h"
 #include "read/dialect/names.h"
 #include "symptoms/host/python_time.h"
@@ -16,8 +16,6 @@
 
 namespace stepscope::findings::python_overhead {
 namespace {
-
-constexpr std::string_view kName = "python_overhead";
 
 constexpr Measure kInFunction{"in_function_ns", Unit::kDuration, Combine::kPerStep};
 // Of the costliest function.
@@ -62,16 +60,11 @@ std::optional<Symptom> Observe(const Facts& facts) {
   Symptom symptom = python.loss.ToSymptom(facts);
   Evidence& evidence = symptom.evidence;
   AddFunctions(python, evidence);
-  NoteCoreWaits(facts, python.loss, evidence);
   if (python.samples > 0) evidence.Add(kSamplesBehind, python.samples);
   if (python.tracer_time > 0) evidence.Add(kTracerTime, python.tracer_time);
   evidence.Add(kHasStacks, !facts.trace.tracks[facts.steps[0].thread].frames.empty());
   evidence.Add(kHasDevice, !facts.trace.work.empty());
   return symptom;
-}
-
-std::optional<Finding> Judge(const Inquiry& inquiry) {
-  return LessCoreWaits(MergeSymptoms(KindNamed(kName), inquiry), inquiry);
 }
 
 std::string CallerAndCallee(const Evidence& evidence) {
@@ -94,10 +87,10 @@ Wording Word(const Finding& finding) {
   const bool has_stacks = evidence.Integer(kHasStacks) != 0;
   const std::string names = NameSubjects(evidence, kInFunction);
   Wording wording = {
-      fmt::format("{} waits for Python code outside any operator for {}{}.{}{}{}",
+      fmt::format("{} waits for Python code outside any operator for {}{}.{}{}",
                   evidence.Integer(kHasDevice) != 0 ? "The GPU" : "The model", Cost(finding),
                   names.empty() ? "" : ", in " + names, has_stacks ? CallerAndCallee(evidence) : "",
-                  CoreWaitsNote(evidence), FewSamplesNote(evidence)),
+                  FewSamplesNote(evidence)),
       fmt::format(
           "Take that work out of the step: do it ahead of time, cache it, or move it to {}. "
           "If it must stay, replace its Python loops with calls on whole arrays.",
@@ -118,13 +111,12 @@ Wording Word(const Finding& finding) {
 
 FindingKind Definition() {
   return {
-      .name = kName,
+      .name = "python_overhead",
       .title = "Python code holds up every step",
       .saving = "The job's own functions take no time in long pauses between operators",
       .threshold = Percent(PythonTime::kLeastShare),
       .observe = Observe,
       .least_share = PythonTime::kLeastShare,
-      .judge = Judge,
       .word = Word,
   };
 }

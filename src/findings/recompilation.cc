@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/units.h"
+#include "facts/host/startup.h"
 #include "facts/host/threads.h"
 #include "findings/engine/phrases.h"
 #include "symptoms/idle_losses.h"
@@ -19,13 +20,13 @@ constexpr Measure kFirstStep{"first_step", Unit::kId, Combine::kMin};
 constexpr Measure kLongest{"longest_compile_ns", Unit::kDuration, Combine::kMax};
 
 std::optional<Symptom> Observe(const Facts& facts) {
-  const IntervalSet compiling = facts.Shared<HostThreads>().TimeIn(Role::kCompile);
+  const IntervalSet compiling =
+      facts.Shared<HostThreads>().TimeIn(Role::kCompile).Minus(facts.Shared<Startup>().time);
   LostTime on_host(facts);
   std::set<int> steps;
   Nanos longest = 0;
   for (const Interval span : compiling.intervals()) {
     on_host.Add(span);
-    // The first step has a right to compile.
     const int step = facts.StepAt(span.end - 1);
     if (step == 0 || !facts.IsSteady(step)) continue;
     steps.insert(step);
@@ -35,10 +36,8 @@ std::optional<Symptom> Observe(const Facts& facts) {
   const LostTime& lost = facts.trace.work.empty() ? on_host : facts.Shared<IdleLosses>().compile;
   Symptom symptom = lost.ToSymptom();
   symptom.lost[0] = 0;
-  IntervalSet first_step;
-  first_step.Add({facts.trace.info.span.start, facts.steps[0].host.end});
   Change cure(facts);
-  cure.ScaleHost(compiling.Minus(first_step), 0);
+  cure.ScaleHost(compiling, 0);
   symptom.Cure(facts, cure);
   symptom.evidence.Add(kSteps, steps.size());
   symptom.evidence.Add(kFirstStep, facts.steps[*steps.begin()].number);
@@ -63,7 +62,7 @@ FindingKind Definition() {
   return {
       .name = "recompilation",
       .title = "Compiling again and again",
-      .saving = "`torch.compile` does no work after the first step",
+      .saving = "`torch.compile` does no work after the first step that calls compiled code",
       .threshold = Percent(kLeastShare),
       .observe = Observe,
       .least_share = kLeastShare,

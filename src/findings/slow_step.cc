@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "findings/engine/difference.h"
+#include "findings/engine/excess.h"
 #include "findings/engine/inquiry.h"
 #include "findings/engine/outliers.h"
 #include "findings/engine/phrases.h"
@@ -19,6 +20,9 @@ namespace {
 
 constexpr double kLeastShare = 0.01;
 constexpr Nanos kLongestStumble = 50 * kMillisecond;
+// Without a GPU, what a shared machine's own unsteadiness can cost.
+constexpr double kMostShareByChance = 0.10;
+constexpr int kMostSlowdownByChance = 3;
 
 constexpr Measure kSlowest{"slowest_step_ns"};
 constexpr Measure kUsual{"median_step_ns"};
@@ -41,13 +45,22 @@ bool LackedACore(const JobStep* slow) {
   });
 }
 
+// DDP rebuilds its buckets in the second step, and memory is still fresh.
+bool IsStillWarmingUp(const JobStep* slow) {
+  const StepRef ref = slow->steps[0];
+  return ref.index() == 1 && ref.file->digest->steps[0].span.Length() > slow->duration;
+}
+
+// Any machine stumbles now and then, and nobody could find out why.
+bool IsAStumble(const JobStep* slow) {
+  return slow->duration < 2 * slow->usual && slow->duration - slow->usual < kLongestStumble;
+}
+
 std::optional<Finding> Judge(const Inquiry& inquiry) {
   std::vector<const JobStep*> slow = inquiry.Shared<SlowSteps>().others;
   std::erase_if(slow, LackedACore);
-  // Any machine stumbles now and then, and nobody could find out why.
-  if (slow.size() == 1 && slow[0]->duration < 2 * slow[0]->usual &&
-      slow[0]->duration - slow[0]->usual < kLongestStumble)
-    return std::nullopt;
+  std::erase_if(slow, IsStillWarmingUp);
+  if (slow.size() == 1 && IsAStumble(slow[0])) return std::nullopt;
   const Nanos lost = MeanExcess(inquiry, slow);
   if (Share(lost, inquiry.mean_step) < kLeastShare) return std::nullopt;
 
@@ -56,6 +69,14 @@ std::optional<Finding> Judge(const Inquiry& inquiry) {
   const Nanos usual = slowest.usual;
   const StepRef culprit = CulpritOf(slowest);
   const std::vector<StepRef> others = UsualStepsOf(inquiry, culprit);
+  const auto is_like_a_slower_core = [&] {
+    return slowest.duration < kMostSlowdownByChance * usual && !others.empty() &&
+           Excess(inquiry, {&culprit, 1}, others)
+               .IsLikeASlowerCore(usual, slowest.duration - usual);
+  };
+  if (culprit.step->device_events == 0 && Share(lost, inquiry.mean_step) < kMostShareByChance &&
+      (std::ranges::all_of(slow, IsAStumble) || is_like_a_slower_core()))
+    return std::nullopt;
 
   Finding finding{culprit, culprit.step->span, 1, lost, inquiry.mean_step};
   finding.evidence.Add(kSlowest, slowest.duration);
@@ -97,9 +118,10 @@ FindingKind Definition() {
       .threshold = fmt::format(
           "{} of the step, among at least {} of a phase and size. An outlier "
           "is above the median by half "
-          "of it, by {} median deviations and by {}. A lone one also doubles the step, or adds {}.",
+          "of it, by {} median deviations and by {}. A lone one also doubles the step, or adds {}. "
+          "Without a GPU, {} if none does, or if all operators slow alike and less than {} times.",
           Percent(kLeastShare), kFewestLikeSteps, kOutlierDeviations, FormatDuration(kHiccup),
-          FormatDuration(kLongestStumble)),
+          FormatDuration(kLongestStumble), Percent(kMostShareByChance), kMostSlowdownByChance),
       .judge = Judge,
       .needs = {PartSpec::Of<StepProfiles>(), PartSpec::Of<CoreSharing>()},
       .word = Word,

@@ -96,10 +96,17 @@ std::optional<Symptom> Observe(const Facts& facts) {
   Nanos time = 0;
   ForEachFusibleChain(facts, [&](const FusibleChain& chain) {
     const double left = Share(chain.fused, chain.time);
+    Nanos free_at = trace.start[chain.members[0]];
     for (const EventId member : chain.members) {
       const Interval span = trace.RunSpan(member);
       lost.Add(span, {}, 1 - left);
       if (trace.work.empty()) {
+        // One call is left, so the Python and autograd between them go too.
+        const Interval between{std::exchange(free_at, span.end), span.start};
+        if (between.Length() > 0) {
+          lost.Add(between, {}, 1);
+          on_host.push_back(between);
+        }
         on_host.push_back(
             {span.start + std::llround(left * static_cast<double>(span.Length())), span.end});
         continue;

@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "facts/host/threads.h"
 #include "findings/engine/phrases.h"
 #include "read/dialect/patterns.h"
 #include "symptoms/fusion_saving.h"
@@ -53,24 +54,22 @@ double TrafficLeft(UpdateRule rule, bool decays, bool on_cpu) {
 
 class Updates {
  public:
-  explicit Updates(const Trace& trace) : trace_(trace) {
-    if (std::ranges::find(trace.forms, Role::kOptimizerStep, &Form::role) == trace.forms.end())
-      return;
-    parts_.reserve(trace.forms.size());
-    for (const Form& form : trace.forms) parts_.push_back(UpdatePartOf(trace.strings[form.name]));
+  explicit Updates(const Facts& facts) : trace_(facts.trace) {
+    const auto& threads = facts.Shared<HostThreads>();
     std::vector<EventId> steps;
-    for (const Track& track : trace.tracks) {
-      for (const EventId call : track.calls) {
-        const Form& form = trace.FormOf(call);
-        if (form.Has(Trait::kAutograd)) backward_ends_.push_back(trace.End(call));
-        if (form.role != Role::kOptimizerStep) continue;
-        if (!steps.empty() && trace.TrackIdOf(steps.back()) == form.track &&
-            trace.start[call] < trace.End(steps.back()))
-          steps.pop_back();
-        steps.push_back(call);
-      }
+    for (const EventId call : threads.WithRole(Role::kOptimizerStep)) {
+      if (!steps.empty() && trace_.TrackIdOf(steps.back()) == trace_.TrackIdOf(call) &&
+          trace_.start[call] < trace_.End(steps.back()))
+        steps.pop_back();
+      steps.push_back(call);
     }
-    std::ranges::sort(backward_ends_);
+    if (steps.empty()) return;
+    parts_.reserve(trace_.forms.size());
+    for (const Form& form : trace_.forms) parts_.push_back(UpdatePartOf(trace_.strings[form.name]));
+    for (const EventId call : threads.backward()) {
+      if (trace_.FormOf(call).Has(Trait::kAutograd)) backward_ends_.push_back(trace_.End(call));
+    }
+    if (!std::ranges::is_sorted(backward_ends_)) std::ranges::sort(backward_ends_);
     for (const EventId step : steps) Add(step);
   }
 
@@ -145,10 +144,11 @@ Nanos ShortenKernels(const Facts& facts, const Updates& updates, FusionSaving& s
   std::map<Nanos, double> left_from;  // By the start of each update.
   for (const Update& update : updates.all()) {
     if (!update.ops.empty()) left_from[trace.start[update.ops.front()]] = update.traffic_left;
+    // An update's few calls are quicker to search than the thread's.
+    const auto calls = trace.StartingIn(trace.TrackOf(update.step).calls, update.span);
     for (const EventId op : update.ops) {
       if (!IsReplaced(updates.PartOf(op))) continue;
-      for (const EventId call : trace.StartingIn(trace.TrackOf(op).calls, trace.Span(op)))
-        is_replaced[call] = true;
+      for (const EventId call : trace.StartingIn(calls, trace.Span(op))) is_replaced[call] = true;
     }
   }
   Nanos total = 0;
@@ -166,7 +166,7 @@ Nanos ShortenKernels(const Facts& facts, const Updates& updates, FusionSaving& s
 
 std::optional<Symptom> Observe(const Facts& facts) {
   const Trace& trace = facts.trace;
-  const Updates updates(trace);
+  const Updates updates(facts);
   if (updates.all().empty()) return std::nullopt;
   FusionSaving saving(facts);
   for (const Update& update : updates.all()) ShortenHost(trace, updates, update, saving);

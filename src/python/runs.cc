@@ -25,7 +25,7 @@ using Listed = std::tuple<Path, Path, std::uint64_t, bool, std::int64_t>;
 // A file, and those that hold the graphs which it replays.
 using Reading = std::pair<Listed, std::vector<Listed>>;
 // The failure has a path in it.
-using Done = std::pair<std::vector<nb::bytes>, Path>;
+using Done = std::tuple<std::vector<nb::bytes>, Path, bool>;
 // A path and the message about it.
 using Passed = std::pair<Path, Path>;
 
@@ -45,19 +45,20 @@ std::vector<Candidate> CandidatesOf(const std::vector<Listed>& files) {
 }
 
 Done DoneOf(const Outcome& outcome) {
-  Done done{{}, {outcome.failure}};
+  std::vector<nb::bytes> digests;
   for (const DigestPtr& digest : outcome.digests) {
     const std::string bytes = DigestToBytes(*digest, AllParts());
-    done.first.emplace_back(bytes.data(), bytes.size());
+    digests.emplace_back(bytes.data(), bytes.size());
   }
-  return done;
+  return {std::move(digests), Path{outcome.failure}, outcome.is_foreign};
 }
 
 std::vector<Outcome> OutcomesOf(const std::vector<Listed>& files, const std::vector<Done>& done) {
   if (files.size() != done.size()) throw UsageError("Every file needs its outcome.");
   std::vector<Outcome> outcomes;
-  for (const auto& [digests, failure] : done) {
-    Outcome& outcome = outcomes.emplace_back(Outcome{.failure = failure.bytes});
+  for (const auto& [digests, failure, is_foreign] : done) {
+    Outcome& outcome =
+        outcomes.emplace_back(Outcome{.failure = failure.bytes, .is_foreign = is_foreign});
     for (const nb::bytes& bytes : digests)
       outcome.digests.push_back(DigestFromBytes({bytes.c_str(), bytes.size()}, AllParts()));
   }

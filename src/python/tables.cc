@@ -1,5 +1,6 @@
 #include "python/bindings.h"
 #include "table/arrow.h"
+#include "table/shown_unit.h"
 #include "table/write.h"
 #include "tables/catalogue.h"
 
@@ -19,9 +20,9 @@ nb::list RowsOf(const Table& table, bool formatted) {
   for (std::size_t row = 0; row < table.size(); ++row) {
     nb::list cells;
     for (std::size_t column = 0; column < table.columns().size(); ++column) {
-      const Unit unit = table.columns()[column].unit;
-      cells.append(formatted ? Mended(FormatCell(table.At(row, column), unit))
-                             : ValueOf(table.At(row, column), unit));
+      const Column& described = table.columns()[column];
+      cells.append(formatted ? Mended(FormatCell(table.At(row, column), ShownUnit(described)))
+                             : ValueOf(table.At(row, column), described.unit));
     }
     rows.append(cells);
   }

@@ -13,6 +13,14 @@ namespace {
 
 constexpr std::size_t kNoSet = std::numeric_limits<std::size_t>::max();
 
+// A collective ends on the host when a thread next gets a core, which may be milliseconds late.
+// Machines can have the same name, so the ends must be about that close too.
+bool ShareAClock(const Matching& matching, Member a, Member b) {
+  constexpr Nanos kLatestWakeUp = 50 * kMillisecond;
+  return matching.OnOneHost(a, b) &&
+         std::abs(matching.SpanOf(a).end - matching.SpanOf(b).end) < kLatestWakeUp;
+}
+
 }  // namespace
 
 // A search by breadth, which looks at each meeting once.
@@ -33,8 +41,10 @@ Clocks::Clocks(const Matching& matching, std::span<const Meeting> meetings)
       const Member known = *std::ranges::find_if(meetings[number], is_known);
       const Nanos true_end = matching.SpanOf(known).end - offset_[matching.WorkerOf(known)];
       for (const Member member : meetings[number]) {
-        if (!is_known(member))
-          samples[matching.WorkerOf(member)].push_back(matching.SpanOf(member).end - true_end);
+        if (is_known(member)) continue;
+        samples[matching.WorkerOf(member)].push_back(ShareAClock(matching, known, member)
+                                                         ? offset_[matching.WorkerOf(known)]
+                                                         : matching.SpanOf(member).end - true_end);
       }
     }
   };

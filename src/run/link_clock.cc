@@ -35,6 +35,16 @@ bool IsBatched(const Matching& matching, Member member) {
          (member.index + 1 < all.size() && all[member.index + 1].event == event);
 }
 
+// A send's range opens after the data has left, so one whose thread lost its core in between seems
+// to follow its receive.
+bool FitOneClock(const Matching& matching, std::span<const Transfer> transfers) {
+  constexpr std::ptrdiff_t kAtMostOneIn = 10;
+  const auto seems_early = [&](Transfer transfer) {
+    return matching.SpanOf(transfer.receive).end < matching.SpanOf(transfer.send).start;
+  };
+  return std::ranges::count_if(transfers, seems_early) * kAtMostOneIn <= std::ssize(transfers);
+}
+
 }  // namespace
 
 Nanos EstimateLinkClock(const Matching& matching, std::span<const Transfer> transfers,
@@ -63,6 +73,9 @@ Nanos EstimateLinkClock(const Matching& matching, std::span<const Transfer> tran
         .push_back(is_outward ? received.end - sent.end : sent.end - received.end);
   }
   if (!alone.empty()) return Median(std::move(alone));
+  if (matching.OnOneHost(transfers[0].send, transfers[0].receive) &&
+      FitOneClock(matching, transfers))
+    return 0;
   if (unbuffered.least <= unbuffered.most) bounds = unbuffered;
   if (bounds.least > bounds.most) return std::midpoint(bounds.least, bounds.most);  // They drift.
   if (expected) return std::clamp(*expected, bounds.least, bounds.most);

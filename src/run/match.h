@@ -13,7 +13,8 @@ namespace stepscope {
 // Gives each trace its replica, worker and window, and sorts them by those.
 [[nodiscard]] std::vector<RunFile> PlaceFiles(std::vector<DigestPtr> digests);
 
-// Says which ranks and windows are missing, and whether there are replicas or restarts.
+// Says which ranks, windows and steps are missing, and whether there are replicas or restarts.
+// The job steps must have their numbers.
 void NoteLayout(Run& run, std::span<Matches> matches);
 
 // The rest fill in `matches`, which has an entry for each file.

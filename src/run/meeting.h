@@ -45,6 +45,11 @@ struct Matching {
     const Interval span = CollectiveOf(member).span;
     return {files[member.file].SinceStart(span.start), files[member.file].SinceStart(span.end)};
   }
+  // Whether the host timed both, on machines of one name. Those most likely share a clock.
+  [[nodiscard]] bool OnOneHost(Member a, Member b) const {
+    const auto& host = files[a.file].info().host;
+    return !host.empty() && host == files[b.file].info().host && !CollectiveOf(a).device;
+  }
   // Whether it is timed, and in a step of which the trace has everything.
   [[nodiscard]] bool CanMatch(Member member) const {
     const Collective& collective = CollectiveOf(member);

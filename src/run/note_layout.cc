@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -87,7 +88,7 @@ void NoteRestarts(Run& run) {
                              Counted(attempts, "time")))});
 }
 
-void NoteIncompleteWindows(Run& run) {
+bool NoteIncompleteWindows(Run& run) {
   std::map<std::size_t, std::set<std::size_t>> workers;                // By replica.
   std::map<std::pair<std::size_t, std::int64_t>, std::size_t> traces;  // By replica and window.
   for (const RunFile& file : run.files) {
@@ -99,7 +100,7 @@ void NoteIncompleteWindows(Run& run) {
     return entry.second < workers[entry.first.first].size();
   };
   const auto first = std::ranges::find_if(traces, is_incomplete);
-  if (first == traces.end()) return;
+  if (first == traces.end()) return false;
   const std::int64_t count = std::ranges::count_if(traces, is_incomplete);
   run.defects.push_back(
       {run.name,
@@ -111,6 +112,48 @@ void NoteIncompleteWindows(Run& run) {
                             Counted(count, "window"), first->first.second, first->second,
                             Counted(std::ssize(workers[first->first.first]), "rank"),
                             FormatDuration(kMostClockSkew)))});
+  return true;
+}
+
+// Captures that barely overlap are still one window. It is usual to differ by a step at each end.
+void NoteUnsharedSteps(Run& run, std::span<const Matches> matches) {
+  std::map<std::size_t, std::set<std::size_t>> workers;  // By replica.
+  std::vector<std::size_t> ranks(run.job_steps);
+  std::vector<std::optional<StepRef>> communicating(run.job_steps);  // Any rank's whole step.
+  for (const RunFile& file : run.files) {
+    if (!file.info().rank) continue;
+    workers[file.replica].insert(file.worker);
+    const std::vector<StepMatch>& steps = matches[run.IndexOf(file)].steps;
+    for (const StepMatch& step : steps) ++ranks[step.job_step];
+    const Collectives& collectives = file.digest->collectives;
+    for (const Collective& collective : collectives.all) {
+      // Sends and receives have missing_peers.
+      if (collective.step == kNoStep || collectives.shapes[collective.shape].IsPointToPoint())
+        continue;
+      if (const Step& step = file.digest->steps[collective.step]; !step.is_cut)
+        communicating[steps[collective.step].job_step] = StepRef{&file, &step};
+    }
+  }
+  std::int64_t all = 0;
+  std::vector<std::int64_t> shared;
+  for (std::size_t job_step = 0; job_step < run.job_steps; ++job_step) {
+    const std::optional<StepRef> own = communicating[job_step];
+    if (!own) continue;
+    ++all;
+    if (ranks[job_step] >= workers[own->file->replica].size()) shared.push_back(own->step->number);
+  }
+  const std::int64_t unshared = all - std::ssize(shared);
+  if (unshared * 3 <= all) return;
+  run.defects.push_back(
+      {run.name,
+       DefectName("incomplete_window")
+           .With(
+               unshared,
+               fmt::format("The ranks' traces share only {} of their {}{}. In the others, waiting "
+                           "for a rank counts as transfer, so a straggler can go unnoticed. "
+                           "Record the same steps on all ranks.",
+                           shared.size(), Counted(all, "step"),
+                           shared.empty() ? "" : fmt::format(", from step {}", shared[0])))});
 }
 
 }  // namespace
@@ -119,7 +162,7 @@ void NoteLayout(Run& run, std::span<Matches> matches) {
   NoteMissingRanks(run, matches[0].defects);
   NoteReplicas(run);
   NoteRestarts(run);
-  NoteIncompleteWindows(run);
+  if (!NoteIncompleteWindows(run)) NoteUnsharedSteps(run, matches);
 }
 
 }  // namespace stepscope

@@ -31,6 +31,20 @@ struct Round {
   Members receives;
 };
 
+// For each round with a surplus, the end of the fewest rounds from it on that have none in sum.
+// 0 if there is no such end.
+std::vector<std::size_t> WhereEvenedOut(std::span<const Round> rounds) {
+  std::vector<std::size_t> ends(rounds.size());
+  std::map<std::int64_t, std::size_t> nearest;  // By the surplus of all rounds from there on.
+  std::int64_t surplus = 0;
+  for (std::size_t at = rounds.size(); at-- > 0;) {
+    nearest[surplus] = at + 1;
+    surplus += rounds[at].Surplus();
+    if (rounds[at].Surplus() != 0 && nearest.contains(surplus)) ends[at] = nearest[surplus];
+  }
+  return ends;
+}
+
 // What is known of a rank as somebody's peer.
 struct Peer {
   std::map<std::size_t, bool> is_cut;  // By job step.
@@ -147,13 +161,11 @@ class Pairing {
 
   void PairRounds(std::span<const Round> rounds) {
     // A surplus that a later step makes up for crossed the steps between, and shifted their order.
+    const std::vector<std::size_t> evened_out = WhereEvenedOut(rounds);
     std::size_t shifted_until = 0;
     for (std::size_t at = 0; at < rounds.size(); ++at) {
-      std::int64_t surplus = at < shifted_until ? 0 : rounds[at].Surplus();
-      for (std::size_t later = at + 1; surplus != 0 && later < rounds.size(); ++later) {
-        if ((surplus += rounds[later].Surplus()) == 0) shifted_until = later + 1;
-      }
       const Round& round = rounds[at];
+      if (at >= shifted_until) shifted_until = evened_out[at];
       if (at >= shifted_until &&
           std::ranges::equal(round.sends, round.receives,
                              [this](Member a, Member b) { return Fit(a, b); })) {

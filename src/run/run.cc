@@ -17,9 +17,9 @@ Run::Run(std::string run_name, std::vector<DigestPtr> digests, std::vector<RunDe
     matches.push_back({std::vector<StepMatch>(file.digest->steps.size()),
                        std::vector<CollectiveMatch>(file.digest->collectives.all.size())});
 
+  job_steps = NumberJobSteps(files, matches);
   // The times in dumps are those of their rings, which say nothing of restarts or windows.
   if (!IsCollectiveDump(files[0].info())) NoteLayout(*this, matches);
-  job_steps = NumberJobSteps(files, matches);
   const std::vector<std::optional<Nanos>> clock_offsets = MatchCollectives(files, matches);
   for (std::size_t index = 0; index < files.size(); ++index) {
     files[index].clock_offset = clock_offsets[files[index].worker];

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -24,6 +25,44 @@ std::set<std::string> RegularFilesIn(const std::filesystem::path& folder) {
   return paths;
 }
 
+// The recorder's sub-folders, which all ranks share, so each is listed once.
+class SavedFolders {
+ public:
+  SavedTraces Of(const std::filesystem::path& folder, const StepLog& log) {
+    const std::string rank = log.head.rank ? fmt::format("rank{}_", *log.head.rank) : "";
+    SavedTraces traces;
+    for (const SavedSteps& saved : log.saved) {
+      if (saved.folder.starts_with('/') || Contains(saved.folder, "..")) continue;
+      const PathsByProcess& paths = List(folder / saved.folder);
+      for (auto [own, end] = paths.equal_range(std::to_string(log.head.pid)); own != end; ++own) {
+        if (std::filesystem::path(own->second).filename().string().starts_with(rank))
+          traces.paths.emplace_back(saved, own->second);
+      }
+    }
+    return traces;
+  }
+
+ private:
+  using PathsByProcess = std::multimap<std::string, std::string>;
+
+  // A name has its process between an underscore and a dot, and a host's name may have both too.
+  const PathsByProcess& List(const std::filesystem::path& folder) {
+    const auto [listed, is_new] = listed_.try_emplace(folder);
+    if (!is_new) return listed->second;
+    for (const std::string& path : RegularFilesIn(folder)) {
+      const std::string name = std::filesystem::path(path).filename();
+      for (const std::string_view part : Split(name, '_')) {
+        if (Contains(part, ".")) listed->second.emplace(part.substr(0, part.find('.')), path);
+      }
+    }
+    return listed->second;
+  }
+
+  std::map<std::filesystem::path, PathsByProcess> listed_;
+};
+
+}  // namespace
+
 // A job that is started again in a container has the same process id.
 bool IsTraceOfLog(const TraceInfo& info, const StepLog& log) {
   constexpr Nanos kLag = 10 * kSecond;
@@ -32,8 +71,6 @@ bool IsTraceOfLog(const TraceInfo& info, const StepLog& log) {
          info.Wall().end >= log.rows.front().start &&
          info.Wall().start <= log.rows.back().start + log.rows.back().total + kLag;
 }
-
-}  // namespace
 
 ParsedStepLog ReadStepLog(const std::string& path) {
   constexpr std::uintmax_t kLargest = 64 << 20;  // Far more than the recorder writes.
@@ -47,19 +84,24 @@ ParsedStepLog ReadStepLog(const std::string& path) {
 
 StepLogs::StepLogs(const Run& run) {
   std::set<std::string> folders;
-  for (const RunFile& file : run.files)
+  std::map<std::string, std::vector<const RunFile*>> of_process;
+  for (const RunFile& file : run.files) {
     folders.insert(std::filesystem::path(file.info().file).parent_path());
+    of_process[file.info().process].push_back(&file);
+  }
+  SavedFolders saved_folders;
   if (run.files.empty()) folders.insert(run.name);
   for (const std::string& folder : folders) {
     for (const std::string& path : RegularFilesIn(folder)) {
       if (!path.ends_with(kStepLogEnding)) continue;
-      OfProcess process{folder, ReadStepLog(path).log};
+      OfProcess process{ReadStepLog(path).log};
       if (process.log.rows.empty()) continue;
-      for (const RunFile& file : run.files) {
-        if (IsTraceOfLog(file.info(), process.log)) process.files.push_back(&file);
+      for (const RunFile* file : of_process[std::to_string(process.log.head.pid)]) {
+        if (IsTraceOfLog(file->info(), process.log)) process.files.push_back(file);
       }
-      if (!process.files.empty() || run.name == (folder.empty() ? "." : folder))
-        all.push_back(std::move(process));
+      if (process.files.empty() && run.name != (folder.empty() ? "." : folder)) continue;
+      process.saved = saved_folders.Of(folder, process.log);
+      all.push_back(std::move(process));
     }
   }
   std::ranges::stable_sort(all, {}, [](const OfProcess& process) {
@@ -67,22 +109,8 @@ StepLogs::StepLogs(const Run& run) {
   });
 }
 
-SavedTraces::SavedTraces(const StepLogs::OfProcess& process) {
-  const std::string own = fmt::format("_{}.", process.log.head.pid);
-  const std::string rank =
-      process.log.head.rank ? fmt::format("rank{}_", *process.log.head.rank) : "";
-  for (const SavedSteps& saved : process.log.saved) {
-    if (saved.folder.starts_with('/') || Contains(saved.folder, "..")) continue;
-    for (const std::string& path :
-         RegularFilesIn(std::filesystem::path(process.folder) / saved.folder)) {
-      const std::string name = std::filesystem::path(path).filename();
-      if (name.starts_with(rank) && Contains(name, own)) paths_.emplace_back(saved, path);
-    }
-  }
-}
-
 std::string_view SavedTraces::Holding(const LoggedSteps& steps) const {
-  for (const auto& [saved, path] : paths_) {
+  for (const auto& [saved, path] : paths) {
     if (steps.first <= saved.last && saved.first <= steps.last() &&
         steps.start + steps.total > saved.from)
       return path;

@@ -7,7 +7,7 @@
 
 #include "base/utf8.h"
 #include "sql/virtual_table.h"
-#include "table/write.h"
+#include "table/shown_unit.h"
 
 namespace stepscope {
 
@@ -45,9 +45,8 @@ Unit SqlResult::UnitOf(int column, std::string_view name) const {
       (!has(SQLITE_INTEGER) || (!IsText(*declared) && !IsReal(*declared))))
     return *declared;
   if (declared == Unit::kFlag) return Unit::kFlag;
-  return name.ends_with("_ns")     ? Unit::kDuration
-         : name.ends_with("bytes") ? Unit::kBytes
-                                   : Unit::kId;
+  const std::optional<Unit> named = UnitOfName(name);
+  return named && !IsReal(*named) ? *named : Unit::kId;
 }
 
 Table SqlResult::ToTable() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <limits>
 #include <optional>
@@ -15,6 +16,7 @@
 #include "facts/device/categories.h"
 #include "facts/host/startup.h"
 #include "facts/host/threads.h"
+#include "facts/interval_cursor.h"
 #include "facts/roofline/peaks.h"
 #include "read/dialect/inputs.h"
 #include "symptoms/unfused_attention.h"
@@ -25,6 +27,7 @@ namespace {
 // A trace does not say which tensor is which, so chains are told apart by their sizes and repeats.
 constexpr std::size_t kLongestChain = 12;
 constexpr std::size_t kShortestOnHost = 3;
+constexpr std::ptrdiff_t kMostInARow = 3;
 // A fused kernel reads two tensors and writes one, at this share of the peak bandwidth.
 constexpr double kTensorsPerPass = 3;
 constexpr double kGoodBandwidth = 0.8;
@@ -41,11 +44,9 @@ struct Facets {
 
 IntervalSet TimeInOptimizer(const Facts& facts) {
   BigVector<Interval> spans;
-  if (std::ranges::count(facts.trace.forms, Role::kOptimizerStep, &Form::role) == 0) return {};
-  for (const TrackId thread : facts.Shared<HostThreads>().stepping()) {
-    for (const EventId call : facts.trace.tracks[thread].calls) {
-      if (facts.trace.RoleOf(call) == Role::kOptimizerStep) spans.push_back(facts.trace.Span(call));
-    }
+  const auto& threads = facts.Shared<HostThreads>();
+  for (const EventId call : threads.WithRole(Role::kOptimizerStep)) {
+    if (threads.IsStepping(facts.trace.TrackIdOf(call))) spans.push_back(facts.trace.Span(call));
   }
   // Some loops run the whole step inside the optimizer's, through a closure.
   spans.EraseIf([&](Interval span) {
@@ -65,6 +66,7 @@ class ChainFinder {
         categories_(facts.Shared<Categories>()),
         attention_(facts.Shared<UnfusedAttention>()),
         left_out_(TimeInOptimizer(facts).Union(facts.Shared<Startup>().time)),
+        in_left_out_(left_out_),
         bandwidth_(Peaks(trace_.info, facts.settings.peaks).Bandwidth()),
         facets_(trace_.forms.size()),
         visit_(visit) {}
@@ -101,8 +103,12 @@ class ChainFinder {
   const Facets& FacetsOf(EventId event) {
     if (IsDeviceWork(trace_.KindOf(event)) && trace_.op[event] != kNoEvent)
       event = trace_.op[event];
+    const std::optional<Facets>& facets = facets_[trace_.form[event]];
+    return facets ? *facets : LearnFacets(event);
+  }
+
+  [[gnu::noinline]] const Facets& LearnFacets(EventId event) {
     std::optional<Facets>& facets = facets_[trace_.form[event]];
-    if (facets) return *facets;
     facets = Facets{.signs = PatternSignsIn(trace_.Name(event))};
     for (const Input& input : InputsOf(trace_, trace_.FormOf(event))) {
       if (input.dtype && input.Elements() > facets->elements)
@@ -116,7 +122,7 @@ class ChainFinder {
     const bool is_light = category == Category::kElementwise || category == Category::kReduction ||
                           category == Category::kCopy;
     if (!is_own || !is_light || attention_.Holds(event) ||
-        !left_out_.Touching({asked_at, asked_at + 1}).empty()) {
+        in_left_out_.Touches({asked_at, asked_at + 1})) {
       // A gated MLP computes its second product between the activation and the gate.
       if (category != Category::kMatmul || members_.size() != 1 ||
           std::exchange(awaits_gate_, true))
@@ -133,7 +139,10 @@ class ChainFinder {
   bool Continues(EventId event) {
     const Facets& facets = FacetsOf(event);
     if (awaits_gate_) return FormsGate(FacetsOf(members_[0]).signs, facets.signs);
-    if (members_.size() == kLongestChain || &facets == &FacetsOf(members_.back())) return false;
+    if (members_.size() == kLongestChain) return false;
+    // Without shapes, all calls of an operator look the same. A formula has a few in a row.
+    if (trace_.work.empty() && facets.elements == 0) return Repeats(facets) < kMostInARow;
+    if (Repeats(facets) > 0) return false;
     if (members_.size() > 2 && &facets == &FacetsOf(members_[1]) &&
         &FacetsOf(members_.back()) == &FacetsOf(members_[0])) {
       const EventId first = members_.back();
@@ -143,6 +152,12 @@ class ChainFinder {
     }
     const double largest = Largest();
     return largest == 0 || facets.elements <= 2 * largest;
+  }
+
+  // How many of the last members are the same call.
+  std::ptrdiff_t Repeats(const Facets& facets) {
+    const auto differs = [&](EventId member) { return &FacetsOf(member) != &facets; };
+    return std::find_if(members_.rbegin(), members_.rend(), differs) - members_.rbegin();
   }
 
   double Largest() {
@@ -168,7 +183,7 @@ class ChainFinder {
 
   void Close() {
     awaits_gate_ = false;
-    if (members_.size() >= 2) {
+    if (members_.size() >= 2 && Repeats(FacetsOf(members_[0])) < std::ssize(members_)) {
       FusibleChain chain{members_};
       Nanos longest = 0;
       for (const EventId member : members_) {
@@ -188,6 +203,7 @@ class ChainFinder {
   const Categories& categories_;
   const UnfusedAttention& attention_;
   IntervalSet left_out_;  // Host time.
+  IntervalCursor in_left_out_;
   std::optional<double> bandwidth_;
   std::vector<std::optional<Facets>> facets_;  // By form.
   const std::function<void(const FusibleChain&)>& visit_;
@@ -195,10 +211,7 @@ class ChainFinder {
   bool awaits_gate_ = false;
 };
 
-}  // namespace
-
-void ForEachFusibleChain(const Facts& facts,
-                         const std::function<void(const FusibleChain&)>& visit) {
+void FindFusibleChains(const Facts& facts, const std::function<void(const FusibleChain&)>& visit) {
   const Trace& trace = facts.trace;
   ChainFinder finder(facts, visit);
   for (const Track& track : trace.tracks) {
@@ -208,6 +221,39 @@ void ForEachFusibleChain(const Facts& facts,
   if (!trace.work.empty() || !trace.lost_launches.empty()) return;
   for (const TrackId thread : facts.Shared<HostThreads>().stepping())
     finder.ScanThread(trace.tracks[thread].calls);
+}
+
+// For Facts::Shared.
+struct FusibleChains {
+  struct Chain {
+    Nanos time;
+    Nanos fused;
+    PatternSigns signs;
+    std::uint32_t size;
+  };
+
+  explicit FusibleChains(const Facts& facts) {
+    FindFusibleChains(facts, [&](const FusibleChain& chain) {
+      members.Append(chain.members);
+      all.push_back(
+          {chain.time, chain.fused, chain.signs, static_cast<std::uint32_t>(chain.members.size())});
+    });
+  }
+
+  BigVector<Chain> all;
+  BigVector<EventId> members;  // Of one after the other.
+};
+
+}  // namespace
+
+void ForEachFusibleChain(const Facts& facts,
+                         const std::function<void(const FusibleChain&)>& visit) {
+  const auto& chains = facts.Shared<FusibleChains>();
+  const EventId* members = chains.members.data();
+  for (const FusibleChains::Chain& chain : chains.all) {
+    visit({{members, chain.size}, chain.signs, chain.time, chain.fused});
+    members += chain.size;
+  }
 }
 
 }  // namespace stepscope

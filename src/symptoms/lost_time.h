@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -42,13 +44,18 @@ class LostTime {
   [[nodiscard]] Symptom ToSymptom() const;
 
  private:
-  void Blame(const Culprit& culprit);
+  Culprit& CulpritAt(const Place& place);
+  void Blame(const Place& place, Nanos time, Nanos longest, Interval where);
 
   const Facts& facts_;
   std::vector<Nanos> by_step_;
-  std::map<Place, Culprit> culprits_;
+  std::vector<Culprit> culprits_;
+  std::map<Place, std::uint32_t> index_of_;
+  // Guesses at that by the addresses of a place's texts, which spare comparing them.
+  std::array<std::uint32_t, 256> guesses_{};
   Nanos total_ = 0;
   int step_ = kNoStep;  // The last one added to.
+  bool is_steady_ = false;
 };
 
 }  // namespace stepscope

@@ -1,5 +1,6 @@
 #include "symptoms/step_profile.h"
 
+#include "base/equal_range.h"
 #include "base/interval_set.h"
 #include "facts/host/call_times.h"
 #include "facts/host/places.h"
@@ -21,17 +22,21 @@ class Tally {
         profiles_(profiles),
         sums_(facts.trace.strings.size()) {}
 
-  void Add(Nanos host_instant, StringId name, Nanos time, StringId caller = 0,
-           std::int64_t samples = 0) {
+  [[gnu::always_inline]] void Add(Nanos host_instant, StringId name, Nanos time,
+                                  StringId caller = 0, std::int64_t samples = 0) {
     if (!host_.Holds(host_instant)) [[unlikely]]
       Enter(host_instant);
     if (step_ == kNoStep) return;
-    if (name >= sums_.size()) sums_.resize(name + 1);
+    if (name >= sums_.size()) [[unlikely]]
+      sums_.resize(name + 1);
     Sum& sum = sums_[name];
-    if (sum.time == 0) names_.push_back(name);
+    if (sum.time == 0) [[unlikely]]
+      Note(name);
     sum.time += time;
     sum.samples += samples;
-    if (time > sum.longest) sum = {sum.time, time, caller, sum.samples};
+    if (time <= sum.longest) return;
+    sum.longest = time;
+    sum.caller = caller;
   }
 
   void Flush() {
@@ -57,7 +62,9 @@ class Tally {
     std::int64_t samples = 0;
   };
 
-  void Enter(Nanos instant) {
+  [[gnu::noinline]] void Note(StringId name) { names_.push_back(name); }
+
+  [[gnu::noinline]] void Enter(Nanos instant) {
     Flush();
     const auto after = std::ranges::partition_point(
         facts_.steps, [&](const Step& step) { return step.host.start <= instant; });
@@ -90,7 +97,7 @@ void AddHostCalls(const Facts& facts, StringPool& collectives, std::vector<StepP
     const bool is_stepping = facts.Shared<HostThreads>().IsStepping(thread);
     ForEachCallTimes(
         trace, track.calls, [](EventId) { return 0; },
-        [&](EventId call, const CallTimes& times) {
+        [&](EventId call, const CallTimes& times) __attribute__((always_inline)) {
           const Form& form = trace.FormOf(call);
           if (form.kind == Kind::kRuntimeCall && is_stepping)
             blocked.Add(trace.start[call], 0, times.host_self);
@@ -173,9 +180,13 @@ void AddSampledCode(const Facts& facts, std::vector<StepProfile>& profiles) {
 void AddScopes(const Facts& facts, std::vector<StepProfile>& profiles) {
   const Trace& trace = facts.trace;
   Tally tally(facts, Activity::kScope, profiles);
-  const Track& track = trace.tracks[facts.steps[0].thread];
-  for (const auto* events : {&track.calls, &track.frames}) {
-    for (const EventId event : *events) {
+  const TrackId thread = facts.steps[0].thread;
+  const std::span<const EventId> annotations =
+      EqualRange(facts.Shared<HostThreads>().annotations(), thread,
+                 [&](EventId call) { return trace.TrackIdOf(call); });
+  for (const std::span<const EventId> events :
+       {annotations, std::span<const EventId>(trace.tracks[thread].frames)}) {
+    for (const EventId event : events) {
       const Form& form = trace.FormOf(event);
       if ((form.Has(Trait::kUserCode) && !form.Has(Trait::kSampled)) ||
           (form.kind == Kind::kAnnotation && form.role == Role::kNone))

@@ -100,23 +100,6 @@ void Table::KeepRows(std::span<const std::size_t> rows) {
   }
 }
 
-void Table::KeepMatching(std::string_view text) {
-  const std::string lowercase = Lowercase(text);
-  std::vector<bool> fits;
-  fits.reserve(strings_.size());
-  for (StringId id = 0; id < strings_.size(); ++id)
-    fits.push_back(Contains(Lowercase(strings_[id]), lowercase));
-  std::vector<std::size_t> rows;
-  for (std::size_t row = 0; row < size(); ++row) {
-    bool matches = false;
-    for (std::size_t column = 0; column < columns_.size() && !matches; ++column)
-      matches =
-          IsText(columns_[column].unit) && !At(row, column).is_null() && fits[values_[column][row]];
-    if (matches) rows.push_back(row);
-  }
-  KeepRows(rows);
-}
-
 void Table::KeepFirst(std::size_t count) {
   for (BigVector<std::int64_t>& values : values_) values.resize(std::min(count, values.size()));
 }

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "read/dialect/kernel_name.h"
+#include "table/shown_unit.h"
 #include "table/write.h"
 
 namespace stepscope {
@@ -22,8 +23,9 @@ struct Shown {
 // Cells carry their unit, so titles drop it.
 std::string TitleOf(const Column& column) {
   std::string title(column.name);
+  if (IsOfQuery(column) && UnitOfName(title) != ShownUnit(column)) return title;
   for (const std::string_view suffix : {"_ns", "_bytes", "_per_s"}) {
-    if (title.ends_with(suffix) && (suffix != "_per_s" || column.unit >= Unit::kFlopRate)) {
+    if (title.ends_with(suffix) && (suffix != "_per_s" || ShownUnit(column) >= Unit::kFlopRate)) {
       if (suffix == "_per_s")
         return title.replace(title.size() - suffix.size(), suffix.size(), "/s");
       title.resize(title.size() - suffix.size());
@@ -33,6 +35,7 @@ std::string TitleOf(const Column& column) {
 }
 
 bool SaysNothing(const Table& table, std::size_t column) {
+  if (IsOfQuery(table.columns()[column])) return false;
   const std::string_view name = table.columns()[column].name;
   for (std::size_t row = 0; row < table.size(); ++row) {
     const Cell usual = name == "run" ? table.At(0, column) : name == "window" ? Cell(0) : Cell();
@@ -73,6 +76,15 @@ std::string WithDigits(double number) {
   return std::abs(number) < 1 && significant.size() > fixed.size() ? significant : fixed;
 }
 
+// Nanoseconds or bytes, of which a query's mean may have a fraction.
+std::string Amount(const Cell& cell, std::string_view unit, std::string (*format)(std::int64_t)) {
+  if (cell.is_integer()) return format(cell.integer());
+  const double size = std::abs(cell.real());
+  if (size >= 9e18) return fmt::format("{:.3g} {}", cell.real(), unit);
+  return size > 0 && size < 999.5 ? FormatScaled(cell.real(), unit)
+                                  : format(std::llround(cell.real()));
+}
+
 }  // namespace
 
 std::string FormatCell(const Cell& cell, Unit unit) {
@@ -87,11 +99,11 @@ std::string FormatCell(const Cell& cell, Unit unit) {
     case Unit::kCount:
       return FormatCount(cell.integer());
     case Unit::kDuration:
-      return FormatDuration(cell.integer());
+      return Amount(cell, "ns", FormatDuration);
     case Unit::kInstant:
       return fmt::format("{:.3f} ms", cell.real() / kMillisecond);
     case Unit::kBytes:
-      return FormatBytes(cell.integer());
+      return Amount(cell, "B", FormatBytes);
     case Unit::kNumber:
       if (std::abs(cell.real()) >= 100 && std::abs(cell.real()) < 1e18)
         return FormatCount(std::llround(cell.real()));
@@ -121,11 +133,12 @@ void WriteText(const Table& table, const Terminal& terminal, const Output& outpu
       prose.push_back(index);
       continue;
     }
-    Shown& added = shown.emplace_back(Shown{index, column.unit, Printable(TitleOf(column)), 0});
+    Shown& added =
+        shown.emplace_back(Shown{index, ShownUnit(column), Printable(TitleOf(column)), 0});
     added.width = DisplayWidth(added.title);
     for (std::size_t row = 0; row < table.size(); ++row) {
       added.width =
-          std::max(added.width, DisplayWidth(FormatCell(table.At(row, index), column.unit)));
+          std::max(added.width, DisplayWidth(FormatCell(table.At(row, index), added.unit)));
     }
   }
   Fit(shown, terminal.width);

@@ -21,6 +21,7 @@
 #include "run/phases.h"
 #include "tables/engine/table_spec.h"
 #include "tables/verdict.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -226,8 +227,11 @@ TableSpec BudgetTable() {
               {"note", Unit::kProse,
                "The share of peak FLOPs, or what is known of much unexplained time."},
           },
-      .from_run = [](const Run& run, const Query& query,
-                     Table& table) { AddBudgetRows(run, query, Diagnose(run, query), table); },
+      .from_run =
+          [](const Run& run, const Query& query, Table& table) {
+            if (!IsMemorySnapshot(run.files[0].info()))
+              AddBudgetRows(run, query, Diagnose(run, query), table);
+          },
       .needs = DiagnosisParts(),
   };
   spec.needs.push_back(PartSpec::Of<RooflineTimes>());

@@ -4,6 +4,7 @@
 #include "facts/host/places.h"
 #include "read/dialect/inputs.h"
 #include "tables/engine/table_spec.h"
+#include "tables/row_search.h"
 #include "trace/args.h"
 
 namespace stepscope {
@@ -45,20 +46,27 @@ Route RouteOf(CopyDirection direction, std::int64_t device, std::optional<std::i
   return {from.value_or(Route::kUnknown), to.value_or(Route::kUnknown)};
 }
 
-void GatherCopies(const Facts& facts, Table& table) {
+template <typename Visit>
+void ForEachChosenCopy(const Facts& facts, Visit visit) {
   const Trace& trace = facts.trace;
-  const TransferSize size_of(trace);
   const IntegerArg from(trace, arg::kFromDevice);
   const IntegerArg to(trace, arg::kToDevice);
-  std::map<std::tuple<std::string_view, Place, Route>, CopiesSum> sums;
   for (const Work work : trace.work) {
     const EventId copy = work.event;
     if (trace.KindOf(copy) == Kind::kKernel || !facts.IsChosen(copy)) continue;
+    visit(copy,
+          trace.parent[copy] == kNoEvent ? Place() : facts.Shared<Places>().Of(trace.parent[copy]),
+          RouteOf(trace.FormOf(copy).direction, trace.TrackOf(copy).device, from(copy), to(copy)));
+  }
+}
+
+void GatherCopies(const Facts& facts, Table& table) {
+  const Trace& trace = facts.trace;
+  const TransferSize size_of(trace);
+  std::map<std::tuple<std::string_view, Place, Route>, CopiesSum> sums;
+  ForEachChosenCopy(facts, [&](EventId copy, const Place& place, Route route) {
     const std::int64_t device = trace.TrackOf(copy).device;
-    CopiesSum& sum = sums[{
-        trace.Name(copy),
-        trace.parent[copy] == kNoEvent ? Place() : facts.Shared<Places>().Of(trace.parent[copy]),
-        RouteOf(trace.FormOf(copy).direction, device, from(copy), to(copy))}];
+    CopiesSum& sum = sums[{trace.Name(copy), place, route}];
     const std::optional<std::int64_t> size = size_of(copy);
     ++sum.calls;
     sum.total += trace.duration[copy];
@@ -66,7 +74,7 @@ void GatherCopies(const Facts& facts, Table& table) {
     sum.sizes_known = sum.sizes_known && size;
     sum.bytes += static_cast<double>(size.value_or(0));
     sum.time_with_bytes += size ? trace.duration[copy] : 0;
-  }
+  });
   for (const auto& [key, sum] : sums) {
     const auto& [name, place, route] = key;
     table.Add({{"name", name},
@@ -83,6 +91,16 @@ void GatherCopies(const Facts& facts, Table& table) {
 }
 
 }  // namespace
+
+void SearchCopies(const Facts& facts, RowSearch& search) {
+  ForEachChosenCopy(facts, [&](EventId copy, const Place& place, Route route) {
+    if (search.Fits({{"name", facts.trace.Name(copy)},
+                     {"op", place.op},
+                     {"line", place.line},
+                     {"route", route.Text()}}))
+      search.Add(copy);
+  });
+}
 
 TableSpec CopiesTable() {
   return {

@@ -1,11 +1,14 @@
 #include "read/dialect/names.h"
 #include "tables/engine/table_spec.h"
+#include "tables/row_search.h"
 #include "trace/args.h"
 
 namespace stepscope {
 namespace {
 
-void GatherCounters(const Facts& facts, Table& table) {
+// Visits the launch, or failing that the range, with its operator, kernel, counter and value.
+template <typename Visit>
+void ForEachChosenCounter(const Facts& facts, Visit visit) {
   const Trace& trace = facts.trace;
   std::vector<EventId> ranges;
   std::vector<EventId> launches;
@@ -19,30 +22,36 @@ void GatherCounters(const Facts& facts, Table& table) {
   // Ranges carry no id and no true time, so order is all that ties them to launches.
   const bool are_paired = ranges.size() == launches.size();
   for (std::size_t i = 0; i < ranges.size(); ++i) {
-    if (!facts.IsChosen(are_paired ? launches[i] : ranges[i])) continue;
+    const EventId event = are_paired ? launches[i] : ranges[i];
+    if (!facts.IsChosen(event)) continue;
     const Cell op = are_paired ? trace.NameIfAny(trace.op[launches[i]]) : std::nullopt;
     std::optional<double> flops;
     for (const Arg& argument : trace.ArgsOf(trace.FormOf(ranges[i]))) {
       const std::string_view counter = trace.strings[argument.key];
       const std::optional<double> value = ArgAsReal(trace, ranges[i], argument);
       if (!value || !IsCounter(counter)) continue;
-      table.Add({{"op", op},
-                 {"kernel", trace.Name(ranges[i])},
-                 {"name", counter},
-                 {"kernels", 1},
-                 {"total", *value}});
+      visit(event, op, trace.Name(ranges[i]), counter, *value);
       if (FlopsPer(counter) > 0) flops = flops.value_or(0) + FlopsPer(counter) * *value;
     }
-    if (flops)
-      table.Add({{"op", op},
-                 {"kernel", trace.Name(ranges[i])},
-                 {"name", "flops"},
-                 {"kernels", 1},
-                 {"total", *flops}});
+    if (flops) visit(event, op, trace.Name(ranges[i]), "flops", *flops);
   }
 }
 
+void GatherCounters(const Facts& facts, Table& table) {
+  ForEachChosenCounter(facts, [&](EventId /*event*/, const Cell& op, std::string_view kernel,
+                                  std::string_view name, double value) {
+    table.Add({{"op", op}, {"kernel", kernel}, {"name", name}, {"kernels", 1}, {"total", value}});
+  });
+}
+
 }  // namespace
+
+void SearchCounters(const Facts& facts, RowSearch& search) {
+  ForEachChosenCounter(facts, [&](EventId event, const Cell& op, std::string_view kernel,
+                                  std::string_view name, double /*value*/) {
+    if (search.Fits({{"name", name}, {"op", op}, {"kernel", kernel}})) search.Add(event);
+  });
+}
 
 TableSpec CountersTable() {
   return {

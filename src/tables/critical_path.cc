@@ -2,12 +2,15 @@
 
 #include "facts/event_numbers.h"
 #include "tables/engine/table_spec.h"
+#include "tables/row_search.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
 
 void GatherSegments(const Facts& facts, Table& table) {
   const Trace& trace = facts.trace;
+  if (IsMemorySnapshot(trace.info)) return;  // It has no steps.
   const auto& id = facts.Shared<EventNumbers>();
   ForEachPathSegment(facts, [&](const Step& step, const PathSegment& segment) {
     const Track& track = trace.tracks[segment.track];
@@ -23,6 +26,7 @@ void GatherSegments(const Facts& facts, Table& table) {
 }
 
 void GatherTotals(const Facts& facts, Table& table) {
+  if (IsMemorySnapshot(facts.trace.info)) return;
   std::map<std::pair<std::string_view, std::optional<std::string_view>>,
            std::pair<std::int64_t, Nanos>>
       sums;
@@ -39,6 +43,13 @@ void GatherTotals(const Facts& facts, Table& table) {
 }
 
 }  // namespace
+
+void SearchBottlenecks(const Facts& facts, RowSearch& search) {
+  ForEachPathSegment(facts, [&](const Step& /*step*/, const PathSegment& segment) {
+    if (search.Fits({{"part", segment.part}, {"name", facts.trace.NameIfAny(segment.event)}}))
+      search.matches.push_back({segment.span, segment.event});
+  });
+}
 
 TableSpec CriticalPathTable() {
   return {

@@ -1,7 +1,16 @@
+#include <algorithm>
+
+#include "run/replay/job_graph.h"
 #include "tables/engine/table_spec.h"
 
 namespace stepscope {
 namespace {
+
+bool HasMeetings(const RunFile& file) {
+  return std::ranges::any_of(file.matches->collectives, [](const CollectiveMatch& match) {
+    return match.meeting != CollectiveMatch::kUnmatched;
+  });
+}
 
 void DefectsFromRun(const Run& run, const Query& query, Table& table) {
   const auto add = [&](const Defect& defect, std::string_view path, const RunFile* file) {
@@ -17,6 +26,10 @@ void DefectsFromRun(const Run& run, const Query& query, Table& table) {
     table.Add(row);
   };
   for (const RunDefect& own : run.defects) add(own.defect, own.file, nullptr);
+  if (std::ranges::any_of(run.files, HasMeetings)) {
+    if (const std::optional<Defect> cycles = JobGraph(run).CycleDefect())
+      add(*cycles, run.name, nullptr);
+  }
   for (const RunFile& file : run.files) {
     if (!file.IsChosen(query)) continue;
     for (const Defect& defect : file.info().defects) add(defect, file.info().file, &file);
@@ -47,6 +60,7 @@ TableSpec DefectsTable() {
           },
       .if_empty = "Nothing is wrong with the traces.",
       .from_run = DefectsFromRun,
+      .needs = {PartSpec::Of<ReplayGraph>()},
   };
 }
 

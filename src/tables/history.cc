@@ -35,7 +35,6 @@ void AddHistoryRows(const StepLogs::OfProcess& process, const Query& query, Tabl
   const StepLogHead& head = process.log.head;
   const std::string worker = fmt::format(
       "{}{}:{}", head.rank ? fmt::format("rank{}:", *head.rank) : "", head.host, head.pid);
-  const SavedTraces saved(process);
   TracesByEnd traces;
   for (const RunFile* file : process.files) traces.emplace(file->info().Wall().end, file);
   for (const LoggedSteps& row : process.log.rows) {
@@ -52,7 +51,7 @@ void AddHistoryRows(const StepLogs::OfProcess& process, const Query& query, Tabl
         {"max_ns", UnlessZero(row.longest)},
         {"slowest_step", row.longest == 0 ? Cell() : Cell(row.longest_step)},
         {"memory_bytes", UnlessZero(row.most_memory)},
-        {"file", TextOrNull(file != nullptr ? file->info().file : saved.Holding(row))},
+        {"file", TextOrNull(file != nullptr ? file->info().file : process.saved.Holding(row))},
         {"worker", worker}};
     for (std::size_t part = 0; part < kStepParts; ++part) {
       if (head.has_part[part] && row.steps_with_parts > 0)

@@ -1,6 +1,7 @@
 #include "facts/device/idle.h"
 #include "facts/host/places.h"
 #include "tables/engine/table_spec.h"
+#include "tables/row_search.h"
 
 namespace stepscope {
 namespace {
@@ -13,26 +14,30 @@ struct IdleSum {
   Nanos in_gap = 0;
 };
 
-void GatherIdle(const Facts& facts, Table& table) {
-  std::map<std::pair<IdleCause, Place>, IdleSum> sums;
+template <typename Visit>
+void ForEachChosenBlame(const Facts& facts, Visit visit) {
   for (const Device& device : facts.trace.info.devices) {
     ForEachIdle(facts, device.id, IdleScope::kDevice, [&](const Idle& whole) {
       const auto chosen = facts.ChosenPart(whole.span, facts.StepAt(whole.span.start));
       if (!chosen) return;
       Idle idle = whole;
       idle.span = *chosen;
-      const auto add = [&](const Place& place, Interval span) {
-        IdleSum& sum = sums[{idle.cause, place}];
-        if (std::exchange(sum.gap, idle.gap) != idle.gap) {
-          ++sum.gaps;
-          sum.in_gap = 0;
-        }
-        sum.total += span.Length();
-        sum.max = std::max(sum.max, sum.in_gap += span.Length());
-      };
-      BlameIdle(facts, idle, add);
+      BlameIdle(facts, idle, [&](const Place& place, Interval span) { visit(idle, place, span); });
     });
   }
+}
+
+void GatherIdle(const Facts& facts, Table& table) {
+  std::map<std::pair<IdleCause, Place>, IdleSum> sums;
+  ForEachChosenBlame(facts, [&](const Idle& idle, const Place& place, Interval span) {
+    IdleSum& sum = sums[{idle.cause, place}];
+    if (std::exchange(sum.gap, idle.gap) != idle.gap) {
+      ++sum.gaps;
+      sum.in_gap = 0;
+    }
+    sum.total += span.Length();
+    sum.max = std::max(sum.max, sum.in_gap += span.Length());
+  });
   for (const auto& [key, sum] : sums)
     table.Add({{"cause", NameOf(key.first)},
                {"op", TextOrNull(key.second.op)},
@@ -44,6 +49,18 @@ void GatherIdle(const Facts& facts, Table& table) {
 
 }  // namespace
 
+// Of each gap, the row's longest stretch.
+void SearchIdle(const Facts& facts, RowSearch& search) {
+  std::optional<Interval> gap;
+  ForEachChosenBlame(facts, [&](const Idle& idle, const Place& place, Interval span) {
+    if (!search.Fits({{"cause", NameOf(idle.cause)}, {"op", place.op}, {"line", place.line}}))
+      return;
+    if (std::exchange(gap, idle.gap) != idle.gap) search.matches.push_back({span});
+    Interval& longest = search.matches.back().span;
+    if (span.Length() > longest.Length()) longest = span;
+  });
+}
+
 TableSpec IdleTable() {
   return {
       .name = "idle",
@@ -54,7 +71,8 @@ TableSpec IdleTable() {
               {"cause", Unit::kText,
                "The host had not launched the next work: data_loading, compile, allocation, "
                "host_collective, sync (it lost its lead in a blocking call) or host. "
-               "It had: launch (just now) or queued (earlier). Or profiler (its own work held up "
+               "It had: launch (just now), queued (earlier) or before_recording (so its launch is "
+               "not in the trace). Or profiler (its own work held up "
                "the host), or unknown."},
               {"op", Unit::kText,
                "The outermost operator, else the innermost annotation, that the host was in. For "

@@ -1,6 +1,4 @@
-#include <cstddef>
 #include <cstdint>
-#include <map>
 
 #include "facts/graph/critical_path.h"
 #include "run/replay/job_path.h"
@@ -9,23 +7,9 @@
 namespace stepscope {
 namespace {
 
-// Of each job step, the rank whose step ends last.
-std::map<std::size_t, StepRef> LastToEnd(const Run& run, const Query& query) {
-  std::map<std::size_t, StepRef> last;
-  const auto end = [](StepRef ref) { return ref.file->Aligned(ref.step->span.end); };
-  for (const RunFile& file : run.files) {
-    if (!file.IsChosen(query)) continue;
-    for (const StepRef ref : ChosenSteps(file, query)) {
-      StepRef& known = last.try_emplace(ref.job_step(), ref).first->second;
-      if (end(ref) > end(known)) known = ref;
-    }
-  }
-  return last;
-}
-
 void JobPathFromRun(const Run& run, const Query& query, Table& table) {
   const JobPathFinder finder(run);
-  for (const auto& [job_step, step] : LastToEnd(run, query)) {
+  for (const StepRef step : LastToEnd(run, query)) {
     for (const auto& [file, stretch] : finder.Find(step)) {
       const auto text = [&texts = file->digest->Get<PathForest>().texts](std::uint32_t index) {
         return index == PathForest::kNone ? Cell() : TextOrNull(texts[index]);

@@ -4,6 +4,7 @@
 #include "facts/device/categories.h"
 #include "facts/device/launch_settings.h"
 #include "tables/engine/table_spec.h"
+#include "tables/row_search.h"
 #include "trace/ancestor_search.h"
 
 namespace stepscope {
@@ -90,6 +91,31 @@ void GatherKernels(const Facts& facts, Table& table) {
 }
 
 }  // namespace
+
+void SearchKernels(const Facts& facts, RowSearch& search) {
+  const Trace& trace = facts.trace;
+  const std::vector<bool> named = search.FormsNamedBy("name");
+  const AncestorSearch annotations;
+  const auto has_settings = [&](EventId kernel) {
+    const LaunchSettings settings = LaunchSettings::Of(trace, kernel);
+    return search.Fits({{"grid", settings.grid},
+                        {"block", settings.block},
+                        {"registers", settings.registers},
+                        {"shared_memory_bytes", settings.shared_memory}});
+  };
+  for (const Work work : trace.work) {
+    const EventId kernel = work.event;
+    if (!named[trace.form[kernel]] || trace.KindOf(kernel) != Kind::kKernel ||
+        !facts.IsChosen(kernel))
+      continue;
+    const StringId annotation = AnnotationAround(trace, annotations, trace.parent[kernel]);
+    if (search.Fits({{"op", trace.NameIfAny(trace.op[kernel])},
+                     {"category", NameOf(facts.Shared<Categories>().Of(kernel))},
+                     {"annotation", trace.strings[annotation]}}) &&
+        (!search.Wants("grid") || has_settings(kernel)))
+      search.Add(kernel);
+  }
+}
 
 TableSpec KernelsTable() {
   return {

@@ -1,15 +1,17 @@
 #include "facts/memory/allocations.h"
 #include "tables/engine/table_spec.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
 
 void GatherMemoryCurve(const Facts& facts, Table& table) {
+  const bool has_steps = !IsMemorySnapshot(facts.trace.info);
   for (const Allocator& allocator : facts.Shared<Allocators>().all) {
     for (const MemoryRecord& record : allocator.records) {
       if (!facts.IsChosen(record.event)) continue;
       table.Add({{"device", allocator.device},
-                 {"step", facts.StepNumber(facts.StepIndex(record.event))},
+                 {"step", facts.StepNumber(has_steps ? facts.StepIndex(record.event) : kNoStep)},
                  {"start_ns", facts.trace.start[record.event]},
                  {"change_bytes", record.bytes},
                  {"allocated_bytes", record.allocated},

@@ -74,6 +74,12 @@ void GatherMemoryOwners(const Facts& facts, Table& table) {
     AddAllocator(facts, allocator, table);
 }
 
+// Names what holds the row's memory at the peak, and only failing that what allocates the most.
+Field Holder(Field field) {
+  field.per = "allocated_bytes";
+  return field.Heaviest("at_peak_bytes").By(field.name);
+}
+
 }  // namespace
 
 TableSpec MemoryOwnersTable() {
@@ -87,10 +93,9 @@ TableSpec MemoryOwnersTable() {
               {"op", Unit::kText,
                "As in the allocations table. \"(before recording)\" is the rest of the peak, such "
                "as weights."},
-              Field("module", Unit::kPath,
-                    "The module with most of the bytes. Group by module to see each.")
-                  .Heaviest("allocated_bytes")
-                  .By("module"),
+              Holder({"module", Unit::kPath,
+                      "The module with most of the bytes at the peak or, if the row has none then, "
+                      "in all. Group by module to see each."}),
               {"at_peak_bytes", Unit::kBytes,
                "Alive at the peak. Files' peaks are added up, so choose or group by rank.",
                Merge::kSum},
@@ -100,10 +105,9 @@ TableSpec MemoryOwnersTable() {
               {"line", Unit::kPath,
                "As in the allocations table. In a snapshot, each has its own rows."},
               {"use", Unit::kText, "Likewise."},
-              Field("stack", Unit::kPath,
-                    "The stack with most of the bytes. Group by stack to see each.")
-                  .Heaviest("allocated_bytes")
-                  .By("stack")
+              Holder(
+                  {"stack", Unit::kPath,
+                   "The stack with most of the bytes, as for module. Group by stack to see each."})
                   .Detail(),
           },
       .order = {"at_peak_bytes", "allocated_bytes"},

@@ -16,7 +16,7 @@ void GatherModules(const Facts& facts, Table& table) {
   for (std::size_t node = nodes.size() - 1; node > 0; --node)
     total[nodes[node].parent] += total[node];
   for (std::uint32_t node = 1; node < nodes.size(); ++node) {
-    if (total[node].calls == 0) continue;
+    if (total[node].calls == 0 && total[node].recompute_host == 0) continue;
     table.Add({{"path", modules.Path(node)},
                {"name", nodes[node].name},
                {"depth", nodes[node].depth},
@@ -27,7 +27,9 @@ void GatherModules(const Facts& facts, Table& table) {
                {"device_total_ns", total[node].device},
                {"device_self_ns", self[node].device},
                {"backward_host_ns", total[node].backward_host},
-               {"backward_device_ns", total[node].backward_device}});
+               {"backward_device_ns", total[node].backward_device},
+               {"recompute_host_ns", total[node].recompute_host},
+               {"recompute_device_ns", total[node].recompute_device}});
   }
 }
 
@@ -45,7 +47,8 @@ TableSpec ModulesTable() {
               Field("name", Unit::kText, "Its class, and its number among those of the class.")
                   .Detail(),
               Field("depth", Unit::kId, "1 for the outermost.").Detail(),
-              {"calls", Unit::kCount, "Of its forward method.", Merge::kSum},
+              {"calls", Unit::kCount, "Of its forward method, apart from recomputation.",
+               Merge::kSum},
               Field("operators", Unit::kCount, "The outermost operators that it calls itself.",
                     Merge::kSum)
                   .Detail(),
@@ -62,6 +65,12 @@ TableSpec ModulesTable() {
                "The backward operators of its forward ones, with the modules inside.", Merge::kSum},
               {"backward_device_ns", Unit::kDuration,
                "The device work that they launch, apart from collectives.", Merge::kSum},
+              {"recompute_host_ns", Unit::kDuration,
+               "The forward pass that activation checkpointing repeats in the backward pass, with "
+               "the modules inside. No other column counts it.",
+               Merge::kSum},
+              {"recompute_device_ns", Unit::kDuration, "The device work that it launches.",
+               Merge::kSum},
           },
       .order = {"device_total_ns", "host_total_ns"},
       .if_empty =

@@ -5,6 +5,7 @@
 #include "facts/host/call_times.h"
 #include "facts/host/stacks.h"
 #include "tables/engine/table_spec.h"
+#include "tables/row_search.h"
 #include "trace/args.h"
 
 namespace stepscope {
@@ -93,6 +94,29 @@ void GatherOps(const Facts& facts, Table& table) {
 }
 
 }  // namespace
+
+void SearchOps(const Facts& facts, RowSearch& search) {
+  const Trace& trace = facts.trace;
+  const std::vector<bool> fits = search.ByForm([&](const Form& form) {
+    return search.Fits({{"name", TableName(trace, form)}}) &&
+           search.Fits({{"shape", SharedText(trace, form, arg::kInputDims)}});
+  });
+  std::map<std::pair<FormId, std::uint32_t>, bool> known;
+  const auto has_stack = [&](EventId call) {
+    const auto& stacks = facts.Shared<Stacks>();
+    const auto [answer, is_new] = known.try_emplace({trace.form[call], stacks.Around(call)});
+    if (is_new) {
+      const std::string stack = stacks.Text(answer->first.second);
+      answer->second = search.Fits(
+          {{"stack", stack.empty() ? RecordedStack(trace, trace.FormOf(call)) : stack}});
+    }
+    return answer->second;
+  };
+  ForEachChosenCall(facts, [&](EventId call, const CallTimes& times) {
+    if (times.calls > 0 && fits[trace.form[call]] && (!search.Wants("stack") || has_stack(call)))
+      search.Add(call);
+  });
+}
 
 TableSpec OpsTable() {
   return {

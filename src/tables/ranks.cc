@@ -2,6 +2,7 @@
 #include "run/phases.h"
 #include "tables/engine/table_spec.h"
 #include "tables/phases.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -28,7 +29,8 @@ void RanksFromRun(const Run& run, const Query& query, Table& table) {
       if (match.last_worker == file.worker) ++worker.last;
     }
   }
-  const std::vector<StepRef> steps = StepsForMeans(run, query);
+  const std::vector<StepRef> steps =
+      IsMemorySnapshot(run.files[0].info()) ? std::vector<StepRef>() : StepsForMeans(run, query);
   const std::string phase = NameOfPhases(steps);
   for (const StepRef ref : steps) {
     const Step* step = ref.step;

@@ -3,6 +3,7 @@
 
 #include "facts/roofline/modelled_calls.h"
 #include "tables/engine/table_spec.h"
+#include "tables/row_search.h"
 #include "trace/args.h"
 
 namespace stepscope {
@@ -49,6 +50,19 @@ void GatherRoofline(const Facts& facts, Table& table) {
 }
 
 }  // namespace
+
+void SearchRoofline(const Facts& facts, RowSearch& search) {
+  const Trace& trace = facts.trace;
+  const std::vector<bool> fits = search.ByForm([&](const Form& form) {
+    return search.Fits({{"name", trace.strings[form.name]}}) &&
+           search.Fits({{"shape", SharedText(trace, form, arg::kInputDims)}});
+  });
+  ForEachModelledCall(facts, [&](const ModelledCall& call) {
+    if (fits[trace.form[call.call]] && facts.IsChosen(call.call) &&
+        search.Fits({{"category", call.work->category}, {"dtype", call.work->dtype}}))
+      search.Add(call.call);
+  });
+}
 
 TableSpec RooflineTable() {
   return {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "read/dialect/kernel_name.h"
 #include "tables/engine/table_spec.h"
+#include "tables/row_search.h"
 #include "trace/ancestor_search.h"
 
 namespace stepscope {
@@ -28,8 +29,8 @@ std::string Spell(const Trace& trace, std::span<const StringId> names) {
   return Join(parts, "; ");
 }
 
-void GatherSequences(const Facts& facts, Table& table) {
-  constexpr std::size_t kShortest = 2;
+// By outermost operator or launch.
+std::unordered_map<EventId, std::vector<EventId>> WorkOfCalls(const Facts& facts) {
   const Trace& trace = facts.trace;
   std::unordered_map<EventId, std::vector<EventId>> work_of_call;
   const AncestorSearch outermost;
@@ -40,8 +41,14 @@ void GatherSequences(const Facts& facts, Table& table) {
         outermost.From(launch, trace.op, [&](EventId e) { return trace.op[e] == kNoEvent; });
     work_of_call[call].push_back(work.event);
   }
+  return work_of_call;
+}
+
+void GatherSequences(const Facts& facts, Table& table) {
+  constexpr std::size_t kShortest = 2;
+  const Trace& trace = facts.trace;
   std::map<std::pair<StringId, std::vector<StringId>>, SequencesSum> sums;
-  for (const auto& [call, events] : work_of_call) {
+  for (const auto& [call, events] : WorkOfCalls(facts)) {
     if (events.size() < kShortest) continue;
     std::vector<StringId> names;
     Nanos device = 0;
@@ -62,6 +69,19 @@ void GatherSequences(const Facts& facts, Table& table) {
 }
 
 }  // namespace
+
+void SearchSequences(const Facts& facts, RowSearch& search) {
+  const Trace& trace = facts.trace;
+  std::map<std::vector<StringId>, bool> known;
+  for (const auto& [call, events] : WorkOfCalls(facts)) {
+    if (!search.Fits({{"op", trace.Name(call)}, {"length", events.size()}})) continue;
+    std::vector<StringId> names;
+    for (const EventId event : events) names.push_back(trace.FormOf(event).name);
+    const auto [answer, is_new] = known.try_emplace(std::move(names));
+    if (is_new) answer->second = search.Fits({{"names", Spell(trace, answer->first)}});
+    if (answer->second) search.Add(call);
+  }
+}
 
 TableSpec SequencesTable() {
   return {

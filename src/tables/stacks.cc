@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "facts/host/call_times.h"
 #include "tables/engine/table_spec.h"
+#include "tables/row_search.h"
 
 namespace stepscope {
 namespace {
@@ -62,6 +63,23 @@ void GatherStacks(const Facts& facts, Table& table) {
 }
 
 }  // namespace
+
+void SearchStacks(const Facts& facts, RowSearch& search) {
+  const Trace& trace = facts.trace;
+  const auto& stacks = facts.Shared<Stacks>();
+  std::vector<bool> fits(stacks.nodes().size());
+  for (std::uint32_t node = 1; node < fits.size(); ++node)
+    fits[node] =
+        search.Fits({{"name", stacks.Name(node)}}) && search.Fits({{"stack", stacks.Text(node)}});
+  const IntervalSet chosen = ChosenTime(facts);
+  for (const Track& track : trace.tracks) {
+    for (const EventId frame : track.frames) {
+      if (fits[stacks.OfFrame(frame)] &&
+          (chosen.LengthWithin(trace.Span(frame)) > 0 || facts.IsChosen(frame)))
+        search.Add(frame);
+    }
+  }
+}
 
 TableSpec StacksTable() {
   return {

@@ -75,8 +75,9 @@ void AddModules(const Facts& facts, Totals& totals) {
   for (std::uint32_t node = 1; node < modules.nodes().size(); ++node)
     names.push_back(totals.Name(modules.Path(node)));
   ForEachModuleTime(facts, [&](std::uint32_t node, EventId event, const ModuleTimes& times) {
-    totals.Add(names[node], event, times.calls, times.host + times.backward_host,
-               times.device + times.backward_device);
+    totals.Add(names[node], event, times.calls,
+               times.host + times.backward_host + times.recompute_host,
+               times.device + times.backward_device + times.recompute_device);
   });
 }
 

@@ -1,9 +1,11 @@
 #include "tables/engine/table_spec.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
 
 void StepsFromFile(const RunFile& file, const Query& query, Table& table) {
+  if (IsMemorySnapshot(file.info())) return;
   for (const StepRef ref : ChosenSteps(file, query)) {
     const Step& step = *ref.step;
     std::vector<NamedCell> row = {{"step", step.number},
@@ -45,6 +47,7 @@ TableSpec StepsTable() {
                "Until the mark and all device work launched in it have ended. The parts that "
                "follow add up to it."},
           },
+      .if_empty = "A memory snapshot has no steps. It fills the memory tables.",
       .from_file = StepsFromFile,
   };
   for (const PartInfo& part : kParts)

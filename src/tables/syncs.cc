@@ -1,6 +1,7 @@
 #include "facts/device/idle.h"
 #include "facts/host/places.h"
 #include "tables/engine/table_spec.h"
+#include "tables/row_search.h"
 
 namespace stepscope {
 namespace {
@@ -39,6 +40,17 @@ void GatherSyncs(const Facts& facts, Table& table) {
 }
 
 }  // namespace
+
+void SearchSyncs(const Facts& facts, RowSearch& search) {
+  for (const Sync& sync : facts.trace.syncs) {
+    if (!facts.IsChosen(sync.call)) continue;
+    const std::string_view name = facts.trace.Name(sync.call);
+    const Place place = facts.Shared<Places>().Of(sync.call);
+    if (search.Fits(
+            {{"name", name}, {"op", place.op == name ? Cell() : place.op}, {"line", place.line}}))
+      search.Add(sync.call);
+  }
+}
 
 TableSpec SyncsTable() {
   return {

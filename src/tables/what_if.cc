@@ -26,6 +26,14 @@
 namespace stepscope {
 namespace {
 
+// Shared by all what-ifs of an open trace, with the graph that the first one builds.
+struct ReplayFacts {
+  explicit ReplayFacts(const Facts& of)
+      : facts(of.trace, {.settings = of.settings, .what_if = {.is_asked = true}}, 1) {}
+
+  Facts facts;
+};
+
 struct Limit {
   std::string_view part;
   double share = 0;
@@ -236,6 +244,13 @@ const TableSpec& WhatIfTable() {
       .needs = {PartSpec::Of<ReplayGraph>(), PartSpec::Of<Scenario>()},
   };
   return kTable;
+}
+
+DigestPtr WithScenario(const Digest& digest, const Facts& kept, const WhatIf& what_if) {
+  auto changed = std::make_shared<Digest>(digest);
+  changed->parts[Scenario::kName] =
+      std::make_shared<Scenario>(Scenario::With(kept.Shared<ReplayFacts>().facts, what_if));
+  return changed;
 }
 
 void CheckWhatIf(const WhatIf& what_if) {

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "read/find_files.h"
-#include "read/foreign/foreign_formats.h"
 #include "read/read_trace.h"
 #include "read/rocprof/csv_sets.h"
 #include "run/form_runs.h"
@@ -177,7 +176,9 @@ Outcome OutcomeOf(const Candidate& file, const std::function<std::vector<DigestP
     return {digest(), ""};
   } catch (const UnreadableTrace& error) {
     if (file.was_named) throw;
-    return {{}, error.looks_like_trace() || file.IsNamedLikeTrace() ? error.what() : ""};
+    return {{},
+            error.looks_like_trace() || file.IsNamedLikeTrace() ? error.what() : "",
+            error.is_foreign()};
   }
 }
 
@@ -190,7 +191,7 @@ Loaded Assemble(const std::vector<Candidate>& files, std::vector<Outcome> outcom
     const Candidate& file = files[index];
     Outcome& outcome = outcomes[index];
     if (outcome.digests.empty() && outcome.failure.empty()) continue;
-    if (IsForeignRefusal(outcome.failure)) {
+    if (outcome.is_foreign) {
       loaded.warnings.push_back({file.path, outcome.failure, false, file.was_named});
       continue;
     }
@@ -237,10 +238,11 @@ Loaded Load(const std::vector<std::string>& paths, const Query& query,
     const Candidate& file = found[index];
     // An archive without a size stands for its fault.
     const auto folder = file.size > 0 ? PackedFolder::At(file.path) : nullptr;
+    // One at a time, since a file may hold many large traces.
     const auto digest_each = [&] {
       std::vector<DigestPtr> digests;
       ForEachTrace(file.path, own, [&](const Trace& trace) {
-        digests.push_back(MakeDigest(trace, query, parts, own.threads));
+        digests.push_back(digest({&trace, 1}, own.threads).front());
       });
       return digests;
     };

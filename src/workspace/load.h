@@ -37,6 +37,7 @@ struct Loaded {
 struct Outcome {
   std::vector<DigestPtr> digests;
   std::string failure;
+  bool is_foreign = false;  // As in UnreadableTrace.
 };
 
 // Calls `work` with each file's index and its share of the threads, as many at once as memory

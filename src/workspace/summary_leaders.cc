@@ -4,8 +4,10 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/text.h"
@@ -24,35 +26,45 @@ std::string MeanCalls(double calls) {
                                                    : fmt::format("{:.2g} calls", calls);
 }
 
-}  // namespace
-
-Table SummaryPage::Costs(bool of_kernels, bool of_categories) const {
-  Table costs = BuildTable(StepCostsTable(), {&run_, 1}, query_);
-  std::vector<std::size_t> rows;
-  for (std::size_t row = 0; row < costs.size(); ++row) {
-    if ((costs.At(row, "is_kernel").integer() != 0) == of_kernels &&
-        (costs.At(row, "is_category").integer() != 0) == of_categories)
-      rows.push_back(row);
+// 0 if it overflows.
+Nanos TotalCost(std::span<const StepCost> costs, Nanos StepCost::*time) {
+  Nanos total = 0;
+  for (const StepCost& cost : costs) {
+    if (__builtin_add_overflow(total, cost.*time, &total)) return 0;
   }
-  costs.KeepRows(rows);
-  return costs;
+  return total;
 }
 
-void SummaryPage::GpuCategories() {
+std::span<const StepCost> Costliest(std::span<StepCost> costs, Nanos StepCost::*time,
+                                    std::size_t count) {
+  const std::span<StepCost> first = costs.first(std::min(count, costs.size()));
+  std::partial_sort(costs.begin(), costs.begin() + std::ssize(first), costs.end(),
+                    [&](const StepCost& a, const StepCost& b) {
+                      return a.*time != b.*time ? a.*time > b.*time : a.name < b.name;
+                    });
+  return first;
+}
+
+}  // namespace
+
+void SummaryPage::Costs() {
+  MeanStepCosts costs = CostsOfMeanStep(run_, query_);
+  GpuCategories(std::move(costs.categories));
+  Leaders(std::move(costs.ops), std::move(costs.kernels));
+}
+
+void SummaryPage::GpuCategories(std::vector<StepCost> categories) {
   constexpr double kLeastShare = 0.01;
-  Table costs = Costs(/*of_kernels=*/false, /*of_categories=*/true);
-  const Nanos total = Total(costs, "device_ns");
+  const Nanos total = TotalCost(categories, &StepCost::device);
   if (total == 0) return;
-  SortTable(costs, "device_ns");
   std::vector<std::string> parts;
   Nanos rest = 0;
-  for (std::size_t row = 0; row < costs.size(); ++row) {
-    const Nanos time = NumberIn(costs.At(row, "device_ns"));
-    const double share = Share(time, total);
+  for (const StepCost& cost : Costliest(categories, &StepCost::device, categories.size())) {
+    const double share = Share(cost.device, total);
     if (share < kLeastShare) {
-      rest += time;
+      rest += cost.device;
     } else {
-      parts.push_back(fmt::format("{} {}", costs.At(row, "name").text(), FormatShare(share)));
+      parts.push_back(fmt::format("{} {}", cost.name, FormatShare(share)));
     }
   }
   if (Share(rest, total) >= 0.001) parts.push_back("the rest " + FormatShare(Share(rest, total)));
@@ -60,24 +72,20 @@ void SummaryPage::GpuCategories() {
   text_ += std::string(kIndent, ' ') + Wrap("by category: " + Join(parts, ", "), kIndent, width_);
 }
 
-void SummaryPage::Leaders() {
-  Table ops = Costs(false);
-  Table kernels = Costs(true);
-  const Nanos launched = Total(ops, "device_ns");
-  if (Total(kernels, "device_ns") == 0 || launched == 0) {
-    Top("Top operators", "host time without their children", ops, "host_ns");
-    return Top("Top kernels", "GPU time", kernels, "device_ns");
+void SummaryPage::Leaders(std::vector<StepCost> ops, std::vector<StepCost> kernels) {
+  constexpr Nanos StepCost::*kDevice = &StepCost::device;
+  const Nanos launched = TotalCost(ops, kDevice);
+  if (TotalCost(kernels, kDevice) == 0 || launched == 0) {
+    Top("Top operators", "host time without their children", ops, &StepCost::host);
+    return Top("Top kernels", "GPU time", kernels, kDevice);
   }
   // A graph's launch is no operator. It only keeps the work whose operators are unknown.
-  std::vector<std::size_t> rows;
-  for (std::size_t row = 0; row < ops.size(); ++row) {
-    if (!NamesGraphLaunch(ops.At(row, "name").text())) rows.push_back(row);
-  }
-  ops.KeepRows(rows);
+  std::erase_if(ops,
+                [](const StepCost& op) { return op.device == 0 || NamesGraphLaunch(op.name); });
   // Work without a launch is GPU time too.
-  const Nanos whole = std::max(launched, Total(kernels, "device_ns"));
-  const double in_graphs = Share(launched - Total(ops, "device_ns"), whole);
-  if (in_graphs > 0.5) Top("Top kernels", "GPU time", kernels, "device_ns");
+  const Nanos whole = std::max(launched, TotalCost(kernels, kDevice));
+  const double in_graphs = Share(launched - TotalCost(ops, kDevice), whole);
+  if (in_graphs > 0.5) Top("Top kernels", "GPU time", kernels, kDevice);
   if (in_graphs >= 0.01)
     Heading(
         "Graphs",
@@ -85,32 +93,22 @@ void SummaryPage::Leaders() {
                     "Profile the capture of these graphs too, put that trace in this one's "
                     "folder or a sub-folder, and pass the folder. If it is there, it does not fit.",
                     FormatShare(in_graphs)));
-  Top("Top operators", "GPU time they launch", ops, "device_ns", whole);
-  if (in_graphs <= 0.5) Top("Top kernels", "GPU time", kernels, "device_ns");
+  Top("Top operators", "GPU time they launch", ops, kDevice, whole);
+  if (in_graphs <= 0.5) Top("Top kernels", "GPU time", kernels, kDevice);
 }
 
-void SummaryPage::Top(std::string_view title, std::string_view measure, Table& table,
-                      std::string_view column, Nanos whole) {
-  if (Total(table, column) == 0) return;
-  const Nanos total = std::max(whole, Total(table, column));
-  SortTable(table, column);
+void SummaryPage::Top(std::string_view title, std::string_view measure, std::span<StepCost> costs,
+                      Nanos StepCost::*time, Nanos whole) {
+  const Nanos own_total = TotalCost(costs, time);
+  if (own_total == 0) return;
+  const Nanos total = std::max(whole, own_total);
   const bool has_steps = steps_[0].step->source != StepSource::kWholeTrace;
   Heading(title, fmt::format("by {}, per {}", measure, has_steps ? StepNoun() : "trace"));
-  for (std::size_t row = 0; row < std::min(table.size(), kTopRows); ++row) {
-    const Nanos time = NumberIn(table.At(row, column));
-    if (time > 0)
-      Row(FormatCell(table.At(row, "name"), Unit::kName), time, Share(time, total),
-          MeanCalls(table.At(row, "calls").real()));
+  for (const StepCost& cost : Costliest(costs, time, kTopRows)) {
+    if (cost.*time > 0)
+      Row(FormatCell(cost.name, Unit::kName), cost.*time, Share(cost.*time, total),
+          MeanCalls(cost.calls));
   }
-}
-
-std::int64_t SummaryPage::Total(const Table& table, std::string_view column) {
-  const std::size_t index = table.IndexOf(column);
-  std::int64_t total = 0;
-  for (std::size_t row = 0; row < table.size(); ++row) {
-    if (__builtin_add_overflow(total, NumberIn(table.At(row, index)), &total)) return 0;
-  }
-  return total;
 }
 
 }  // namespace stepscope

@@ -16,6 +16,7 @@
 #include "tables/catalogue.h"
 #include "tables/last_stacks.h"
 #include "tables/verdict.h"
+#include "trace/defect_kinds.h"
 #include "trace/dump_marks.h"
 #include "trace/snapshot_marks.h"
 
@@ -71,8 +72,7 @@ std::string SummaryPage::Text() {
   Steps();
   Budget();
   Gpu();
-  GpuCategories();
-  Leaders();
+  Costs();
   Health();
   text_ += '\n' +
            terminal_.Styled(
@@ -141,7 +141,9 @@ void SummaryPage::Health() {
       if (defects.At(row, "severity").text() != severity ||
           !kinds.insert(defects.At(row, "kind").text()).second)
         continue;
-      if (severity != "note" && shown++ < kMostDefects) details += DefectLine(defects, row);
+      if (LimitsReplay(defects.At(row, "kind").text()) ||
+          (severity != "note" && shown++ < kMostDefects))
+        details += DefectLine(defects, row);
     }
     const char* noun = severity == "partial" ? "loss" : severity == "note" ? "note" : "repair";
     if (!kinds.empty()) verdict.push_back(Counted(std::ssize(kinds), noun));
@@ -154,12 +156,12 @@ void SummaryPage::Health() {
 }
 
 std::string SummaryPage::DefectLine(const Table& defects, std::size_t row) const {
-  const bool is_loss = defects.At(row, "severity").text() == "partial";
+  const std::string_view severity = defects.At(row, "severity").text();
+  const char* label = severity == "partial" ? "lost " : severity == "note" ? "note " : "fixed";
   const std::string_view file = defects.At(row, "file").text();
   const std::string where =
       JobNumber("files") > 1 ? fmt::format("{}: ", file.substr(file.rfind('/') + 1)) : "";
-  return "  " +
-         terminal_.Styled(is_loss ? Style::kWarning : Style::kDim, is_loss ? "lost " : "fixed") +
+  return "  " + terminal_.Styled(severity == "repaired" ? Style::kDim : Style::kWarning, label) +
          ' ' + Wrap(Printable(where + std::string(defects.At(row, "message").text())), 8, width_);
 }
 

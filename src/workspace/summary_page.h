@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "run/run.h"
 #include "table/table.h"
 #include "table/write.h"
+#include "tables/step_costs.h"
 #include "workspace/summary.h"
 
 namespace stepscope {
@@ -56,12 +58,11 @@ class SummaryPage {
   void Gpu();
 
   // In summary_leaders.cc.
-  [[nodiscard]] Table Costs(bool of_kernels, bool of_categories = false) const;
-  void GpuCategories();
-  void Leaders();
-  void Top(std::string_view title, std::string_view measure, Table& table, std::string_view column,
-           Nanos whole = 0);
-  static std::int64_t Total(const Table& table, std::string_view column);
+  void Costs();
+  void GpuCategories(std::vector<StepCost> categories);
+  void Leaders(std::vector<StepCost> ops, std::vector<StepCost> kernels);
+  void Top(std::string_view title, std::string_view measure, std::span<StepCost> costs,
+           Nanos StepCost::*time, Nanos whole = 0);
 
   const Run& run_;
   const Query& query_;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "run/phases.h"
+#include "trace/missing_launches.h"
 #include "workspace/phase_lines.h"
 #include "workspace/summary_page.h"
 
@@ -75,9 +76,14 @@ void SummaryPage::Steps() {
       line += fmt::format("; {} left out", Counted(JobNumber("warm_up_steps"), "slow first step"));
     Heading("Step time", line + MissingWorkNote());
   }
+  const bool shows_host = std::ranges::any_of(run_.files, [](const RunFile& file) {
+    return ShowsHost(file.info()) || file.info().devices.empty();
+  });
   for (const PartInfo& part : kParts) {
+    const std::string_view label =
+        shows_host || &part != &kParts.back() ? part.label : kIdleWithoutHost;
     const double share = Share(JobNumber(part.column), JobNumber("step_ns"));
-    if (share >= 0.001) Row(part.label, JobNumber(part.column), share, "");
+    if (share >= 0.001) Row(label, JobNumber(part.column), share, "");
   }
 }
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "tables/verdict.h"
+#include "workspace/standing.h"
 #include "workspace/summary_page.h"
 
 namespace stepscope {
@@ -21,11 +22,8 @@ constexpr std::size_t kMostFindings = 3;
 void SummaryPage::Findings() {
   const Table& findings = findings_;
   if (findings.empty()) {
-    if (steps_[0].step->is_cut)
-      return Heading("Findings", "none, since no step was recorded whole");
-    const bool is_warm_up =
-        std::ranges::any_of(steps_, [](StepRef ref) { return ref.step->is_warm_up; });
-    if (is_warm_up) return Heading("Findings", "none, since a warm-up step is not judged");
+    if (const std::string_view why = WhyNotJudged(steps_); !why.empty())
+      return Heading("Findings", fmt::format("none, since {}", why));
     const Cell unexplained = budget_.At(budget_.size() - 1, "share");
     if (unexplained.is_null() || unexplained.real() <= kMostUnexplained)
       return Heading("Findings", "nothing stands out");

@@ -7,7 +7,10 @@
 #include <set>
 #include <utility>
 
+#include "base/text.h"
 #include "read/read_trace.h"
+#include "tables/catalogue.h"
+#include "trace/step_log.h"
 #include "workspace/capture_files.h"
 #include "workspace/histories.h"
 #include "workspace/summary.h"
@@ -32,6 +35,12 @@ const OpenTrace& TraceOf(const std::deque<OpenTrace>& open, const RunFile& file)
       open[place].trace.info.span != file.info().span)
     throw Error(fmt::format("{} has changed since it was read. Open it again.", file.info().file));
   return open[place];
+}
+
+// The parts of these two tables cover the whole trace, whatever is chosen.
+bool PartsHeedQuery(const TableSpec* table) {
+  return (table->gather != nullptr || !table->needs.empty()) &&
+         !IsAnyOf(table->name, {"collectives", "stages"});
 }
 
 std::string NameOf(const Candidate& file) {
@@ -61,7 +70,10 @@ std::shared_ptr<const Workspace::Snapshot> Workspace::snapshot() const {
 }
 
 void Workspace::DigestAll(const std::vector<File*>& files, Progress* progress) {
-  const PartSpecs parts = PartsFor(UsualTables());
+  std::vector<const TableSpec*> tables = UsualTables();
+  // It adds nothing to the digest of a trace, and would otherwise have every rank read again.
+  tables.push_back(&FindTable("collectives"));
+  const PartSpecs parts = PartsFor(tables);
   std::vector<Candidate> candidates;
   candidates.reserve(files.size());
   for (const File* file : files) candidates.push_back(file->candidate);
@@ -77,6 +89,8 @@ void Workspace::DigestAll(const std::vector<File*>& files, Progress* progress) {
                           MakeDigest(open.trace, {.settings = settings_}, parts, options.threads));
                     return digests;
                   });
+                } catch (const UnreadableTrace& error) {
+                  file.outcome = {.failure = error.what(), .is_foreign = error.is_foreign()};
                 } catch (const Error& error) {
                   file.outcome = {.failure = error.what()};
                 }
@@ -142,6 +156,15 @@ void Workspace::Refresh(Progress* progress) {
 
 Candidate Workspace::CandidateOf(const RunFile& file) const { return FileOf(file).candidate; }
 
+std::vector<Candidate> Workspace::StepLogFiles() const {
+  std::vector<Candidate> logs;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, file] : files_) {
+    if (name.ends_with(kStepLogEnding)) logs.push_back(file.candidate);
+  }
+  return logs;
+}
+
 Workspace::File Workspace::FileOf(const RunFile& file) const {
   const std::lock_guard lock(mutex_);
   const auto known = files_.find(file.info().file);
@@ -172,11 +195,11 @@ std::shared_ptr<const Workspace::OpenFile> Workspace::Open(const File& file,
 Run Workspace::Prepare(const Run& run, std::span<const TableSpec* const> tables, const Query& query,
                        Progress* progress) {
   const PartSpecs parts = PartsFor(tables);
-  const bool changes_parts =
-      !parts.empty() && (!query.extent.is_all() || query.rows.memory_at ||
-                         std::ranges::any_of(query.rows.group_by, [](const std::string& by) {
-                           return by != "rank" && by != "name";
-                         }));
+  const bool changes_parts = std::ranges::any_of(tables, PartsHeedQuery) &&
+                             (!query.extent.is_all() || query.rows.memory_at ||
+                              std::ranges::any_of(query.rows.group_by, [](const std::string& by) {
+                                return by != "rank" && by != "name";
+                              }));
   const bool compares_ranks = std::ranges::any_of(
       tables, [](const TableSpec* table) { return table->rows == Rows::kPerRun; });
 

@@ -56,6 +56,8 @@ class Workspace {
   void CheckNotInputs(const std::vector<std::string>& paths) const;
   // Where the trace is kept. Throws Error if it is gone.
   [[nodiscard]] Candidate CandidateOf(const RunFile& file) const;
+  // The recorder's step logs as of the last refresh, also those of jobs that have no trace yet.
+  [[nodiscard]] std::vector<Candidate> StepLogFiles() const;
 
  private:
   struct File {

@@ -46,7 +46,7 @@ TEST(Contraction, ReplaysAsTheWholeGraphDoes) {
       change.ScaleTask(task, static_cast<double>(random() % 5) / 2);
       Nanos delay = graph.EdgesInto(task).empty() ? 0 : kUnlinked;
       for (const Edge& edge : graph.EdgesInto(task))
-        delay = std::max(delay, of_task.at(edge.from) - edge.slack);
+        delay = std::max(delay, of_task.at(edge.from) - edge.slack());
       of_task.push_back(delay + change.LengthOf(task) - graph.tasks[task].span.Length());
     }
 

@@ -149,6 +149,23 @@ TEST(MemoryGrowth, IsARiseInEveryStep) {
   EXPECT_THAT(Found(levels({10, 12, 12, 16})), IsEmpty());
 }
 
+TEST(MemoryGrowth, ComesBeforeSmallLosses) {
+  const auto with_a_stall_of = [](double stall) {
+    TraceText text;
+    double at = 1;
+    for (int step = 0; step < 60; ++step) {
+      const double own = step == 30 ? stall : 0;
+      text.Step(step, at, 10'000 + own).Op("aten::mm", at, 10'000);
+      if (own > 0) text.Op("flush", at + 10'000, own);
+      Allocate(text, at + 5, 10 + 2 * step);
+      at += 10'000 + own;
+    }
+    return Report("findings", {text}, "kind");
+  };
+  EXPECT_THAT(with_a_stall_of(15'000), ElementsAre("memory_growth", "slow_step"));
+  EXPECT_THAT(with_a_stall_of(90'000), ElementsAre("slow_step", "memory_growth"));
+}
+
 }  // namespace
 
 }  // namespace stepscope

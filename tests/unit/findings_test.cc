@@ -35,6 +35,32 @@ TEST(Findings, NoiseAndASlowFirstOrCutLastStepAreNone) {
       IsEmpty());
 }
 
+TEST(Findings, ASecondStepThatIsStillWarmingUpIsNone) {
+  EXPECT_THAT(Report("findings", {Steps({400, 60, 10, 10, 10, 10})}, "kind"), IsEmpty());
+  EXPECT_THAT(Report("findings", {Steps({10, 60, 10, 10, 10, 10})}, "kind"),
+              ElementsAre("slow_step"));
+}
+
+TEST(Findings, OnTheHostAFewStepsOfAnUnsteadyMachineAreNone) {
+  // Two of forty steps take so many times as long in each of their two operators.
+  const auto kinds = [](double product, double other) {
+    TraceText text;
+    double at = 1;
+    for (int step = 0; step < 40; ++step) {
+      const bool is_slow = step == 11 || step == 27;
+      const double first = 9000 * (is_slow ? product : 1);
+      const double second = 1000 * (is_slow ? other : 1);
+      text.Step(step, at, first + second).Op("aten::mm", at, first).Op("flush", at + first, second);
+      at += first + second;
+    }
+    return Report("findings", {text}, "kind");
+  };
+  EXPECT_THAT(kinds(2.5, 2.5), IsEmpty());
+  EXPECT_THAT(kinds(1, 9), IsEmpty());
+  EXPECT_THAT(kinds(1, 16), ElementsAre("slow_step"));
+  EXPECT_THAT(kinds(4, 4), ElementsAre("slow_step"));
+}
+
 TEST(Findings, AShortStepIsSlowOnlyByMilliseconds) {
   const auto with_one_of = [](int microseconds) {
     TraceText text;
@@ -57,6 +83,18 @@ TEST(Findings, CompilingIsOneOnlyAfterTheFirstStep) {
   EXPECT_THAT(Report("findings", {compiling(1, {40, 10, 10, 10, 10})}, "kind"), IsEmpty());
   EXPECT_THAT(Report("findings", {compiling(20001, {10, 10, 40, 10, 10})}, "kind lost_ns"),
               ElementsAre("recompilation 5800"));
+}
+
+TEST(Findings, AFunctionsFirstCompilationIsNoneInAnyStep) {
+  const auto running = [](std::string_view region) {
+    return Report("findings",
+                  {Steps({10, 10, 40, 10, 10})
+                       .Op("entire_frame_compile", 25'002, 29'000)
+                       .Op(region, 55'000, 100)},
+                  "kind");
+  };
+  EXPECT_THAT(running("Torch-Compiled Region: 0/0"), ElementsAre("startup"));
+  EXPECT_THAT(running("Torch-Compiled Region: 0/1"), ElementsAre("recompilation"));
 }
 
 // Each step loads for `loading` milliseconds, computes for 5, and ends at 21 with an all-reduce.
@@ -99,7 +137,8 @@ TEST(Findings, ARankThatIsALittleLateOrALittleExposedIsNone) {
     for (int step = 0; step < 4; ++step) {
       const double at = 1 + length * step;
       text.Step(step, at, length)
-          .Op("aten::mm", at, work)
+          .Op("aten::mm", at, 8800)
+          .Op("aten::sort", at + 8800, work - 8800)
           .Range("gloo:all_reduce", at + work, length - work, "", 2);
     }
     return text;
@@ -108,8 +147,10 @@ TEST(Findings, ARankThatIsALittleLateOrALittleExposedIsNone) {
               ElementsAre("straggler 600"));
   EXPECT_THAT(Report("findings", {rank(0, 9500, 10'000), rank(1, 9900, 10'000)}, "kind"),
               IsEmpty());
-  EXPECT_THAT(Report("findings", {rank(0, 8900, 10'000), rank(1, 8900, 10'000)}, "kind lost_ns"),
-              ElementsAre("exposed_comm 1100"));
+  EXPECT_THAT(Report("findings", {rank(0, 8900, 10'600), rank(1, 8900, 10'600)}, "kind lost_ns"),
+              ElementsAre("exposed_comm 1700"));
+  EXPECT_THAT(Report("findings", {rank(0, 8900, 10'000), rank(1, 8900, 10'000)}, "kind"),
+              IsEmpty());
   EXPECT_THAT(Report("findings", {rank(0, 9100, 10'000), rank(1, 9100, 10'000)}, "kind"),
               IsEmpty());
 }

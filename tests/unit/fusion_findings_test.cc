@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "support.h"
 #include "workspace/summary.h"
 
@@ -67,6 +69,28 @@ TEST(UnfusedKernels, KernelsThatAreFusedAlreadyOrWorkOnOtherTensorsAreNone) {
   EXPECT_THAT(
       Report("findings", {FusionJob(std::vector<Call>(4, {"aten::copy_", kEager, 2000}))}, "kind"),
       IsEmpty());
+}
+
+// Four operators of `each` µs that start 1 ms apart, and then a product.
+TraceText FormulaOnHost(const char* third, double each) {
+  TraceText text;
+  for (int step = 0; step < 2; ++step) {
+    double at = 1 + step * 10'000;
+    text.Step(step, at, 10'000).Op("aten::mm", at + 4000, 6000);
+    for (const char* op : {"aten::add", "aten::mul", third, "aten::div"})
+      text.Op(op, std::exchange(at, at + 1000), each);
+  }
+  return text;
+}
+
+TEST(UnfusedKernels, AFormulaOnTheHostMayRepeatAnOperator) {
+  EXPECT_THAT(Report("findings", {FormulaOnHost("aten::mul", 1000)}, "kind lost_ns"),
+              ElementsAre("unfused_kernels 3000"));
+}
+
+TEST(UnfusedKernels, OnTheHostSavesThePythonBetweenTheOperators) {
+  EXPECT_THAT(Report("findings", {FormulaOnHost("aten::pow", 900)}, "kind lost_ns"),
+              ElementsAre("unfused_kernels 3000"));
 }
 
 TEST(Budget, AddsUpToTheStepWithEachFinding) {

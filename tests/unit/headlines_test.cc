@@ -54,6 +54,15 @@ TEST(Headlines, AWarmUpThatIsChosenAloneIsShownButNotJudged) {
   EXPECT_THAT(summary, Not(HasSubstr("nothing stands out")));
 }
 
+TEST(Headlines, AJobWhoseKernelsAreAllLostIsNotCalledWell) {
+  TraceText text;
+  for (int step = 0; step < 3; ++step) {
+    const double at = 1 + 100 * step;
+    text.Step(step, at, 100).Op("aten::mm", at, 100).Call("cudaLaunchKernel", at + 1, 5);
+  }
+  EXPECT_THAT(SummaryOf(text), HasSubstr("none, since the kernels that the job launched"));
+}
+
 TEST(Headlines, OneRanksWarmUpIsEveryRanks) {
   EXPECT_THAT(
       Report("ranks", {WithFirstStep(125).Rank(0), WithFirstStep(115).Rank(1)}, "steps step_ns"),

@@ -205,14 +205,13 @@ TEST(CpuContention, TellsTheJobsThreadsFromItsQuotaAndFromOthers) {
   EXPECT_THAT(HostSavings(Queued(0.2, kModest)), IsEmpty());
 }
 
-TEST(CpuContention, FromOthersIsNoFunctionsFaultAndComesAfterIt) {
+TEST(CpuContention, FromOthersComesAfterAFunctionWhoseCureSavesItsTimeOnTheClock) {
   TraceText text = Tokenizing();
   WithQueue(text, 0.5, R"("cores": 2, "job_runnable_threads": 1)");
-  EXPECT_THAT(HostSavings(text), ElementsAre("python_overhead 20000", "cpu_contention 50000"));
+  EXPECT_THAT(HostSavings(text), ElementsAre("python_overhead 40000", "cpu_contention 50000"));
   TraceText crowded = Tokenizing();
   WithQueue(crowded, 0.9, R"("cores": 2, "job_runnable_threads": 1)");
-  EXPECT_THAT(HostSavings(crowded), ElementsAre("python_overhead 4000", "cpu_contention 90000"));
-  EXPECT_THAT(FirstHostWords(crowded), HasSubstr("Waits for a core stretch that to 40.0 ms"));
+  EXPECT_THAT(HostSavings(crowded), ElementsAre("python_overhead 40000", "cpu_contention 90000"));
 }
 
 TEST(ThreadsTable, CoversTheChosenStepsAndIsNullWhereUnknown) {

@@ -31,6 +31,28 @@ TEST(Memory, ThePeakIsSharedOutAmongItsOwners) {
                           "aten::relu null 50 50", "null null 8 8"));
 }
 
+TEST(Memory, AnOwnersModuleHoldsMemoryAtThePeak) {
+  const auto owners = [](std::string_view holder) {
+    const TraceText text = TraceText()
+                               .Span("python_function", "nn.Module: Busy_0", 1, 30)
+                               .Op("aten::mm", 2, 20)
+                               .Raw(Memory(3, 1, 300, 300))
+                               .Raw(Memory(4, 1, -300, 0))
+                               .Raw(Memory(5, 1, 300, 300))
+                               .Raw(Memory(6, 1, -300, 0))
+                               .Op("aten::add", 25, 4)
+                               .Raw(Memory(26, 1, 8, 8))
+                               .Raw(Memory(27, 1, -8, 0))
+                               .Span("python_function", std::string(holder), 40, 20)
+                               .Op("aten::mm", 41, 10)
+                               .Raw(Memory(42, 1, 400, 400));
+    return Report("memory_owners", {text}, "op module at_peak_bytes");
+  };
+  EXPECT_THAT(owners("nn.Module: Holder_0"),
+              ElementsAre("aten::mm Holder_0 400", "aten::add Busy_0 0"));
+  EXPECT_THAT(owners("loss"), ElementsAre("aten::mm null 400", "aten::add Busy_0 0"));
+}
+
 TEST(Memory, AFreeIsPairedWithTheAllocationAtItsAddressOnItsDevice) {
   EXPECT_THAT(Report("allocations", {Allocating()}, "bytes lifetime_ns at_peak"),
               ElementsAre("300 48 1", "100 null 1", "50 null 1", "8 null 1"));
@@ -63,6 +85,30 @@ TEST(Modules, GetTheTimeOfTheirBackwardOperators) {
                      "path host_total_ns host_self_ns device_total_ns device_self_ns "
                      "backward_host_ns backward_device_ns"),
               ElementsAre("Net_0 50 30 5 1 15 8", "Net_0/Linear_0 20 20 4 4 15 8"));
+}
+
+// On a GPU, autograd's thread recomputes.
+TEST(Modules, RecomputationIsNeitherBackwardTimeNorARoot) {
+  const TraceText text =
+      TraceText()
+          .Span("python_function", "nn.Module: Net_0", 1, 50)
+          .Span("python_function", "torch/utils/checkpoint.py(343): checkpoint", 2, 40)
+          .Span("python_function", "nn.Module: ReLU_0", 5, 20)
+          .Op("aten::relu", 6, 10, R"("Sequence number": 3, "Fwd thread id": 0)")
+          .Op("ReluBackward0", 100, 60, R"("Sequence number": 3, "Fwd thread id": 1)", 2)
+          .Span("python_function", "torch/utils/checkpoint.py(1111): unpack_hook", 102, 48, "", 2)
+          .Span("python_function", "torch/utils/checkpoint.py(1500): recompute_fn", 104, 40, "", 2)
+          .Call("cudaLaunchKernel", 106, 1, 2)
+          .Device("kernel", "outside_the_modules", 200, 2)
+          .Span("python_function", "nn.Module: ReLU_0", 110, 30, "", 2)
+          .Call("cudaLaunchKernel", 112, 1, 2)
+          .Device("kernel", "relu", 210, 4)
+          .Call("cudaLaunchKernel", 155, 1, 2)
+          .Device("kernel", "relu_backward", 220, 8);
+  EXPECT_THAT(Report("modules", {text},
+                     "path calls host_total_ns device_total_ns backward_host_ns "
+                     "backward_device_ns recompute_host_ns recompute_device_ns"),
+              ElementsAre("Net_0 1 50 0 12 8 48 6", "Net_0/ReLU_0 1 20 0 12 8 30 4"));
 }
 
 TEST(Stacks, SumTimeByCallPathWhateverTheObjectsAddress) {

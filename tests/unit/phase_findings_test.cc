@@ -59,13 +59,30 @@ TEST(PeriodicWork, SlowStepsAtNoFixedIntervalAreNone) {
   EXPECT_THAT(Report("findings", {job}, "kind"), ElementsAre("slow_step"));
 }
 
+TEST(PeriodicWork, IsFoundThoughOneOfManyIsMissing) {
+  const TraceText job = PhasedLoop(36, [](TraceText& text, int step, double at) {
+    return Train(text, at) + (step % 6 == 5 && step != 17 ? 20'000 : 0);
+  });
+  EXPECT_THAT(Report("findings", {job}, "kind message"),
+              ElementsAre(HasSubstr("periodic_work Every 6th step")));
+}
+
+TEST(PeriodicWork, TakesNothingFromTheSavingOfWhatEveryStepLoses) {
+  const TraceText job = PhasedLoop(12, [](TraceText& text, int step, double at) {
+    text.Range("enumerate(DataLoader)#x", at, 8000);
+    return 8000 + Train(text, at + 8000) + (step % 4 == 3 ? 20'000 : 0);
+  });
+  EXPECT_THAT(Report("findings", {job}, "kind lost_ns"),
+              ElementsAre("data_loading 8000", "periodic_work 5000"));
+}
+
 TEST(Drift, NamesTheOperatorThatGrows) {
   const TraceText job = PhasedLoop(12, [](TraceText& text, int step, double at) {
     text.Op("aten::cat", at + Train(text, at), 1 + 1000 * step);
     return 10'001.0 + 1000 * step;
   });
   EXPECT_THAT(Report("findings", {job}, "kind lost_ns message"),
-              ElementsAre(AllOf(HasSubstr("drift 4500"), HasSubstr("aten::cat"))));
+              ElementsAre(AllOf(HasSubstr("drift 5500"), HasSubstr("aten::cat"))));
 }
 
 TEST(Drift, AStepTimeThatTriplesAndStaysIsOne) {
@@ -84,6 +101,19 @@ TEST(Drift, AHostThatSlowsEverythingALittleIsNone) {
   EXPECT_THAT(Report("findings", {job}, "kind"), IsEmpty());
 }
 
+TEST(Drift, ACallToAnotherRankIsNoCauseOfOne) {
+  const auto slowing = [](std::string_view op) {
+    const TraceText job = PhasedLoop(12, [=](TraceText& text, int step, double at) {
+      const double length = step < 6 ? 100 : 4500;
+      text.Op(op, at + Train(text, at), length);
+      return 10'000 + length;
+    });
+    return Report("findings", {job}, "kind");
+  };
+  EXPECT_THAT(slowing("aten::cat"), ElementsAre("drift"));
+  EXPECT_THAT(slowing("c10d::recv_"), IsEmpty());
+}
+
 TEST(Drift, RunningTheWholeSequenceAgainIsToldToUseACache) {
   const auto generating = [](bool has_cache) {
     return PhasedLoop(8, [=](TraceText& text, int step, double at) {
@@ -97,6 +127,24 @@ TEST(Drift, RunningTheWholeSequenceAgainIsToldToUseACache) {
   EXPECT_THAT(Report("findings", {generating(false)}, "kind message advice"),
               ElementsAre(AllOf(HasSubstr("100 rows at first and 107"), HasSubstr("KV cache"))));
   EXPECT_THAT(Report("findings", {generating(true)}, "kind"), IsEmpty());
+}
+
+TEST(Drift, ProductsThatGrowEvenlyInDecodingShowAMissingCacheWithoutShapes) {
+  const auto generating = [](std::string_view op, bool in_one_jump) {
+    TraceText text;
+    double at = 1;
+    for (int step = 0; step < 24; ++step) {
+      const double growth = in_one_jump ? (step < 12 ? 0 : 7000) : 400 * step;
+      text.Step(step, at, 12'000 + growth)
+          .Op(op, at, 10'000 + growth)
+          .Op("aten::gelu", at + 10'000 + growth, 2000);
+      at += 12'000 + growth;
+    }
+    return Report("findings", {text}, "kind advice");
+  };
+  EXPECT_THAT(generating("aten::addmm", false), ElementsAre(HasSubstr("drift Use a KV cache")));
+  EXPECT_THAT(generating("aten::addmm", true), IsEmpty());
+  EXPECT_THAT(generating("aten::bmm", false), IsEmpty());
 }
 
 TEST(Startup, IsNamedAndKeptOutOfOtherFindings) {

@@ -75,6 +75,57 @@ TEST(RotatingStraggler, JitterIsNone) {
   EXPECT_THAT(Report("findings", ranks, "kind"), IsEmpty());
 }
 
+TEST(Straggler, ACoreThatIsBrieflyALittleSlowerIsNone) {
+  const auto slower_by = [](double factor) {
+    return Report(
+        "findings",
+        Lockstep(
+            2, [=](int rank, int) { return Doings{.work = rank == 1 ? 10'000 * factor : 10'000}; }),
+        "kind");
+  };
+  EXPECT_THAT(slower_by(1.2), IsEmpty());
+  EXPECT_THAT(slower_by(1.6), ElementsAre("straggler"));
+}
+
+TEST(Straggler, AnOperatorThatSuffersMoreFromASlowCoreIsNoCause) {
+  const auto backward_takes = [](double late) {
+    std::vector<TraceText> ranks(2);
+    for (int rank = 0; rank < 2; ++rank) {
+      const double backward = rank == 1 ? late : 6000;
+      const double length = 14'100 + late;
+      ranks[rank].Rank(rank);
+      for (int step = 0; step < 6; ++step) {
+        const double at = 1 + step * length;
+        ranks[rank]
+            .Step(step, at, length)
+            .Op("aten::mm", at, 14'000)
+            .Op("aten::mkldnn_rnn_layer_backward", at + 14'000, backward)
+            .Range("gloo:all_reduce", at + 14'000 + backward, 100 + late - backward, "", 2);
+      }
+    }
+    return Report("findings", ranks, "kind");
+  };
+  EXPECT_THAT(backward_takes(9000), IsEmpty());
+  EXPECT_THAT(backward_takes(12'300), ElementsAre("straggler"));
+}
+
+TEST(RotatingStraggler, IsNotHiddenByARareLongCollection) {
+  const auto collects = [](int step) { return step == 3 ? 180'000.0 : 0; };
+  std::vector<TraceText> ranks = Lockstep(2, [&](int rank, int step) {
+    return Doings{.pause = collects(step) + (rank == step % 2 ? 20'000 : 0)};
+  });
+  for (TraceText& rank : ranks) rank.Span("python_function", "Python GC", 90'301, collects(3));
+  EXPECT_THAT(Report("findings", ranks, "kind lost_ns"),
+              ElementsAre("garbage_collection 30000", "rotating_straggler 20000"));
+}
+
+void AddThreadTimes(TraceText& text, double at, double running_ns, double queued_ns) {
+  text.Raw(fmt::format(R"({{"ph": "i", "cat": "recorder", "name": "Recorder: thread times", )"
+                       R"("pid": 9, "tid": 1, "ts": {}, )"
+                       R"("args": {{"running_ns": {:.0f}, "queued_ns": {:.0f}}}}})",
+                       at, running_ns, queued_ns));
+}
+
 // Rank 1's passes take three times as long, and its update `update_factor` times.
 Strings WithoutShapes(double update_factor, double queued_share = 0) {
   std::vector<TraceText> ranks(2);
@@ -89,11 +140,8 @@ Strings WithoutShapes(double update_factor, double queued_share = 0) {
           .Op("aten::mm", at, pass)
           .Op("autograd::engine::evaluate_function: MmBackward0", at + pass, pass)
           .Range("gloo:all_reduce", at + 2 * pass, 60'100 - 2 * pass, "", 2)
-          .Op("aten::_fused_adamw_", at + 60'100, update)
-          .Raw(fmt::format(R"({{"ph": "i", "cat": "recorder", "name": "Recorder: thread times", )"
-                           R"("pid": 9, "tid": 1, "ts": {}, )"
-                           R"("args": {{"running_ns": {}, "queued_ns": {:.0f}}}}})",
-                           at + 10, step * 20'000'000, step * rank * queued_share * 20e6));
+          .Op("aten::_fused_adamw_", at + 60'100, update);
+      AddThreadTimes(ranks[rank], at + 10, step * 20e6, step * rank * queued_share * 20e6);
     }
   }
   return Report("findings", ranks, "kind rank");
@@ -103,6 +151,19 @@ TEST(Imbalance, IsToldFromASlowHostAndASharedCoreWithoutShapes) {
   EXPECT_EQ(WithoutShapes(1).at(0), "imbalance 1");
   EXPECT_EQ(WithoutShapes(3).at(0), "straggler 1");
   EXPECT_THAT(WithoutShapes(1, 2), testing::Not(testing::Contains("imbalance 1")));
+}
+
+TEST(ExposedComm, OnTheHostIsNotMadeOfWaitingForACore) {
+  const auto queued_for = [](double share) {
+    std::vector<TraceText> ranks = Lockstep(2, [](int, int) { return Doings{.work = 500}; });
+    for (TraceText& rank : ranks) {
+      for (int step = 0; step < 6; ++step)
+        AddThreadTimes(rank, 10 + step * 600, step * 400e3, step * 400e3 * share);
+    }
+    return Report("findings", ranks, "kind");
+  };
+  EXPECT_THAT(queued_for(0), ElementsAre("exposed_comm"));
+  EXPECT_THAT(queued_for(0.3), IsEmpty());
 }
 
 TEST(Imbalance, NamesTheSizesAndWinsBackHalfOfTheWait) {
@@ -163,6 +224,34 @@ TEST(PipelineBubble, CostsHalfOfFillingAndDraining) {
   EXPECT_THAT(Report("findings", Pipeline({5000, 5000, 5000}, 2), "kind lost_ns"),
               ElementsAre("pipeline_bubble 5000"));
   EXPECT_THAT(Report("findings", Pipeline({5000, 5000, 5000}, 20), "kind"), IsEmpty());
+}
+
+// Two stages on CPUs and two micro-batches. Each has 100 operators of 100 µs, `python` µs apart.
+std::vector<TraceText> PipelineOnHost(double python) {
+  const double batch = 100 * (100 + python);
+  std::vector<TraceText> stages(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    stages[rank].Rank(rank).Step(1, 1, 3 * batch + 100);
+    double free_at = 1;
+    const auto transfer = [&](const char* name, const char* key, double end) {
+      stages[rank].Range(fmt::format("gloo:{}", name), free_at, end - free_at,
+                         fmt::format(R"("{}": {})", key, 1 - rank));
+      free_at = end;
+    };
+    for (int index = 1; index <= 2; ++index) {
+      if (rank == 1) transfer("recv", "Src Rank", 1 + index * (batch + 10));
+      for (int op = 0; op < 100; ++op, free_at += 100 + python)
+        stages[rank].Op("aten::mm", free_at, 100);
+      if (rank == 0) transfer("send", "Dst Rank", free_at + 10);
+    }
+    stages[rank].Range("gloo:all_reduce", free_at, 3 * batch + 100 - free_at);
+  }
+  return stages;
+}
+
+TEST(PipelineBubble, OnTheHostPaysForThePythonOfMoreMicroBatches) {
+  EXPECT_THAT(Report("findings", PipelineOnHost(0), "kind"), ElementsAre("pipeline_bubble"));
+  EXPECT_THAT(Report("findings", PipelineOnHost(30), "kind"), IsEmpty());
 }
 
 TEST(UnexplainedWait, AStageAloneIsNotToldToCheckTheNetwork) {

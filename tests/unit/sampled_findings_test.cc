@@ -112,6 +112,29 @@ TEST(SampledFindings, DriftNamesWhatGrows) {
               testing::Contains(AllOf(HasSubstr("drift"), HasSubstr("in log.py(2): log_mean"))));
 }
 
+TEST(SampledFindings, DriftIsNotHiddenByARankThatIsAlwaysLate) {
+  const auto kinds = [](double growth_of_rank_0) {
+    const auto length = [](int step) { return 83'100.0 + step * 6000; };
+    return Report(
+        "findings",
+        {PausingJob(
+             "log.py(2): log_mean", [=](int step) { return step * growth_of_rank_0; }, length)
+             .Rank(0),
+         PausingJob(
+             "log.py(2): log_mean", [](int step) { return 60'000 + step * 6000; }, length)
+             .Rank(1)},
+        "kind");
+  };
+  EXPECT_THAT(kinds(6000), testing::IsSupersetOf({"drift", "straggler"}));
+  EXPECT_THAT(kinds(0), ElementsAre("straggler"));
+}
+
+TEST(SampledFindings, AWaitThatGrowsByHalfIsNoDriftOfTheFunctionAroundIt) {
+  const TraceText job = PausingJob(
+      kLoop, [](int) { return 0; }, [](int step) { return 23'100 + step * 700; });
+  EXPECT_THAT(Report("findings", {job}, "kind"), Not(testing::Contains("drift")));
+}
+
 TEST(SampledFindings, ASlowStepSaysOnHowFewSamplesItRests) {
   const auto verdict = [](double pause) {
     return Report(
@@ -141,6 +164,21 @@ TEST(SampledFindings, DriftShowsThoughTheMachinesLoadChanges) {
   }
   EXPECT_THAT(Report("findings", {text}, "kind message"),
               testing::Contains(AllOf(HasSubstr("drift"), HasSubstr("aten::cat"))));
+}
+
+TEST(SampledFindings, DriftShowsThoughTheMachineSpeedsUpAsMuch) {
+  TraceText text;
+  double at = 1;
+  for (int step = 0; step < 24; ++step) {
+    const double growing = 1000 + step * 1000;
+    text.Step(step, at, 60'000)
+        .Op("aten::cat", at, growing)
+        .Op("aten::mm", at + growing, 60'000 - growing);
+    at += 60'000;
+  }
+  EXPECT_THAT(Report("findings", {text}, "kind lost_ns message"),
+              ElementsAre(AllOf(HasSubstr("drift 12000 One part of the steps grows by 18.0 ms"),
+                                HasSubstr("aten::cat"))));
 }
 
 TEST(SampledFindings, AStepThatLackedACoreBlamesNoOperator) {
@@ -202,6 +240,33 @@ TEST(SampledLoading, BusyWorkersAreTooFew) {
       ElementsAre(AllOf(HasSubstr("data_loading"), HasSubstr("2 workers are busy 100"),
                         HasSubstr("90.0% is in data.py(2): decode, under data.py(7): __getitem__"),
                         HasSubstr("Raise num_workers to 10 "))));
+}
+
+TEST(SampledLoading, BusyWorkersLeaveLittleToOtherCures) {
+  TraceText text;
+  for (int step = 0; step < 10; ++step) {
+    const double at = 1 + step * 100'000;
+    text.Step(step, at, 100'000)
+        .Range("enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__", at, 30'000)
+        .Op("aten::mm", at + 80'000, 20'000);
+  }
+  NameThread(text, 5, "loader worker 0");
+  AddSamples(text, 1e6, [](double now) {
+    const double within = std::fmod(now, 100'000);
+    return within > 30'000 && within < 80'000 ? Strings{kLoop, "log.py(2): flush"} : Strings{kLoop};
+  });
+  AddSamples(
+      text, 1e6,
+      [](double now) {
+        return std::fmod(now, 100'000) < 90'000
+                   ? Strings{kLoop, kWorkerLoop, kFetch, "data.py(7): __getitem__"}
+                   : Strings{kLoop, kWorkerLoop, "multiprocessing/queues.py(9): get"};
+      },
+      5);
+  EXPECT_THAT(Report("findings", {text}, "kind lost_ns message"),
+              ElementsAre(HasSubstr("data_loading 30000"),
+                          AllOf(HasSubstr("python_overhead"), HasSubstr("for 50.0 ms"),
+                                HasSubstr("Until data_loading is cured, at most 10.0 ms"))));
 }
 
 TEST(SampledLoading, IdleWorkersAreNot) {

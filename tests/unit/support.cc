@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include <isa-l/igzip_lib.h>
+
 #include <fstream>
 #include <sstream>
 
@@ -37,6 +39,20 @@ std::string Show(const Cell& cell, Unit unit) {
 }
 
 }  // namespace
+
+std::string Gzipped(std::string text) {
+  std::string packed(text.size() * 2 + 1024, '\0');
+  const auto stream = std::make_unique<isal_zstream>();
+  isal_deflate_stateless_init(stream.get());
+  stream->gzip_flag = IGZIP_GZIP;
+  stream->end_of_stream = 1;
+  stream->next_in = reinterpret_cast<std::uint8_t*>(text.data());
+  stream->avail_in = static_cast<std::uint32_t>(text.size());
+  stream->next_out = reinterpret_cast<std::uint8_t*>(packed.data());
+  stream->avail_out = static_cast<std::uint32_t>(packed.size());
+  EXPECT_EQ(isal_deflate_stateless(stream.get()), COMP_OK);
+  return packed.substr(0, stream->total_out);
+}
 
 Trace ReadText(std::string text, const ReadOptions& options, const std::string& name) {
   return std::move(ReadTraces(std::make_unique<TextSource>(std::move(text)), name, options).at(0));

@@ -20,6 +20,7 @@ using Strings = std::vector<std::string>;
 Trace ReadText(std::string text, const ReadOptions& options = {},
                const std::string& name = "test.json");
 std::string ReadDataFile(const std::string& path);
+std::string Gzipped(std::string text);
 
 // Everything in a trace, a line for each event. Equal traces give equal lines.
 Strings Dump(const Trace& trace);

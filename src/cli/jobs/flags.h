@@ -138,8 +138,9 @@ inline void AddRecordFlags(CLI::App& command, RecordOptions& options) {
                   "Write when a step takes this many times the usual; 0 for never. Default: 3")
       ->check(CLI::Range(0.0, 1e9).description(""))
       ->type_name("FACTOR");
-  AddDuration(command, "--hang-after", collector.hang_after,
-              "Write when no step ends for this long; 0 for never. Default: 5m");
+  AddDuration(
+      command, "--hang-after", collector.hang_after,
+      "Write when there is neither a step nor work for this long; 0 for never. Default: 5m");
 
   const auto add_steps = [&](const char* flag, Word& count, const char* help, int least) {
     return command.add_option(flag, count, help)
@@ -157,7 +158,8 @@ inline void AddRecordFlags(CLI::App& command, RecordOptions& options) {
   AddSinkFlags(command, options.metrics.telemetry, options.metrics.prometheus);
   AddApiFlags(command, options.api);
   command.footer(
-      "For Python stacks, run the job under `stepscope daemon` and use `capture --stacks`.\n"
+      "For every Python call and for modules, run the job under `stepscope daemon` and use\n"
+      "`capture --stacks`.\n"
       "The exit code is the job's.");
 }
 

@@ -1,8 +1,8 @@
 #include "facts/device/categories.h"
 
-#include <map>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace stepscope {
 namespace {
@@ -17,13 +17,16 @@ Category CategoryOf(const Form& form, std::string_view name) {
 }  // namespace
 
 Categories::Categories(const Trace& trace) : trace_(trace), communicates_(trace.form.size()) {
-  std::map<std::pair<Kind, StringId>, Named> by_name;  // Shapes make many forms of one name.
+  // Shapes make many forms of one name.
+  constexpr FormId kNoForm = ~FormId{0};
+  std::vector<FormId> last_named(trace.strings.size(), kNoForm);
   by_form_.reserve(trace.forms.size());
   for (const Form& form : trace.forms) {
-    const auto [entry, is_new] = by_name.try_emplace({form.kind, form.name});
+    const FormId like = std::exchange(last_named[form.name], static_cast<FormId>(by_form_.size()));
     const std::string_view name = trace.strings[form.name];
-    if (is_new) entry->second = {CategoryOf(form, name), IsPrimitiveOperator(name)};
-    by_form_.push_back(entry->second);
+    by_form_.push_back(like != kNoForm && trace.forms[like].kind == form.kind
+                           ? Named(by_form_[like])
+                           : Named{CategoryOf(form, name), IsPrimitiveOperator(name)});
   }
   for (const Work work : trace.work) {
     if (work.work_class == WorkClass::kComm) communicates_[work.event] = true;

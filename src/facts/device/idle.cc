@@ -9,6 +9,7 @@
 #include "facts/host/profiler_stalls.h"
 #include "facts/host/threads.h"
 #include "facts/steps/missing_work.h"
+#include "trace/missing_launches.h"
 
 namespace stepscope {
 namespace {
@@ -111,7 +112,11 @@ class GapExplainer {
              .next = next,
              .thread = launch == kNoEvent ? facts_.steps[0].thread : trace.TrackIdOf(launch)};
     if (next == kNoEvent) return HostIsLate(gap.end);
-    if (launch == kNoEvent) return Emit(gap.end, IdleCause::kUnknown);
+    if (launch == kNoEvent) {
+      const bool is_earlier =
+          facts_.Shared<MissingLaunches>().Why(next) == MissingLaunches::Reason::kBeforeRecording;
+      return Emit(gap.end, is_earlier ? IdleCause::kBeforeRecording : IdleCause::kUnknown);
+    }
     HostIsLate(std::min(trace.start[launch], gap.end));
     const Nanos launched = trace.End(launch);
     const std::span<const Edge> edges = graph_.EdgesInto(graph_.task_of[next]);

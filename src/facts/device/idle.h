@@ -21,13 +21,14 @@ enum class IdleCause : std::uint8_t {
   kLaunch,  // During the gap.
   kQueued,  // Before it.
   // Its launch is not in the trace.
+  kBeforeRecording,  // Because it was queued before recording began.
   kUnknown,
   // The host was held up by the profiler, before or in the launch.
   kProfiler,
 };
-inline constexpr std::array<std::string_view, 10> kIdleCauseNames = {
-    "data_loading", "compile", "allocation", "host_collective", "sync",
-    "host",         "launch",  "queued",     "unknown",         "profiler"};
+inline constexpr std::array<std::string_view, 11> kIdleCauseNames = {
+    "data_loading", "compile", "allocation",       "host_collective", "sync",    "host",
+    "launch",       "queued",  "before_recording", "unknown",         "profiler"};
 constexpr std::string_view NameOf(IdleCause cause) {
   return kIdleCauseNames[static_cast<std::size_t>(cause)];
 }

@@ -34,10 +34,14 @@ StepLoads StepLoads::From(const Facts& facts) {
   const Trace& trace = facts.trace;
   std::vector<StepLoad> loads(facts.steps.size());
   std::map<std::int64_t, DeviceCoverage> devices;
+  std::vector<DeviceCoverage*> by_track;
+  by_track.reserve(trace.tracks.size());
+  for (const Track& track : trace.tracks) by_track.push_back(&devices[track.device]);
   for (const Work work : trace.work) {
-    DeviceCoverage& device = devices[trace.TrackOf(work.event).device];
+    DeviceCoverage& device = *by_track[trace.TrackIdOf(work.event)];
+    const Interval span = trace.RunSpan(work.event);
     const auto add = [&](StepCoverage& coverage, Nanos StepLoad::*sum, Nanos sign) {
-      coverage.Add(facts.steps, trace.RunSpan(work.event),
+      coverage.Add(facts.steps, span,
                    [&](std::size_t step, Nanos time) { loads[step].*sum += sign * time; });
     };
     add(device.all, &StepLoad::busy, 1);

@@ -6,29 +6,65 @@
 #include <limits>
 #include <span>
 
+#include "base/error.h"
+#include "facts/interval_cursor.h"
+
 namespace stepscope {
 
-Change::Change(const Facts& facts) : graph_(&facts.Shared<Graph>()), skips_sync_(graph_->size()) {
-  lengths_.reserve(graph_->size());
-  for (const Task& task : graph_->tasks) lengths_.push_back(task.span.Length());
+namespace {
+
+// As std::llround, which is a call into the C library.
+Nanos RoundedToNanos(double time) {
+  constexpr double kExact = 0x1p52;
+  if (!(std::abs(time) < kExact)) return std::llround(time);
+  const auto whole = static_cast<Nanos>(time);
+  const double rest = time - static_cast<double>(whole);
+  return whole + (rest >= 0.5 ? 1 : 0) - (rest <= -0.5 ? 1 : 0);
+}
+
+// Far below the range of Nanos, since the replay adds such times up.
+void CheckScaled(Nanos length, double factor) {
+  constexpr double kYear = 365.0 * 24 * 3600 * kSecond;
+  if (factor > 1 && factor * static_cast<double>(length) > kYear)
+    throw UsageError("Scaled so, one call would take over a year. Use a smaller factor.");
+}
+
+}  // namespace
+
+Change::Change(const Facts& facts) : graph_(&facts.Shared<Graph>()), skips_sync_(graph_->size()) {}
+
+void Change::Grow(TaskId task, Nanos by) {
+  if (by == 0) return;
+  if (growths_.empty()) growths_.resize(graph_->size());
+  const Nanos growth = GrowthOf(task) + by;
+  if (growth > kLarge && growth <= std::numeric_limits<std::int32_t>::max()) {
+    growths_[task] = static_cast<std::int32_t>(growth);
+  } else {
+    growths_[task] = kLarge;
+    large_growths_[task] = growth;
+  }
 }
 
 void Change::ScaleTask(TaskId task, double factor) {
-  lengths_[task] = std::llround(factor * static_cast<double>(lengths_[task]));
+  const Nanos length = LengthOf(task);
+  CheckScaled(length, factor);
+  Grow(task, RoundedToNanos(factor * static_cast<double>(length)) - length);
 }
 
 void Change::ScaleHost(const IntervalSet& spans, double factor) {
-  if (spans.empty()) return;
-  // Host tasks come nearly in time order, and most lie between two spans.
-  Interval between;
-  for (TaskId id = 0; id < graph_->size(); ++id) {
-    const Task& task = graph_->tasks[id];
-    if (task.kind != TaskKind::kHost || task.span.Within(between) == task.span) continue;
-    const auto next =
-        std::ranges::upper_bound(spans.intervals(), task.span.end, {}, &Interval::end);
-    between = {task.span.end,
-               next == spans.intervals().end() ? std::numeric_limits<Nanos>::max() : next->start};
-    lengths_[id] += std::llround((factor - 1) * static_cast<double>(spans.LengthWithin(task.span)));
+  IntervalCursor of_blocks(spans);
+  IntervalCursor of_tasks(spans);
+  for (TaskId first = 0; first < graph_->size(); first += Graph::kBlock) {
+    const Interval hull = graph_->host_time_of_block[first / Graph::kBlock];
+    if (hull.start > hull.end || !of_blocks.Touches(hull)) continue;
+    for (TaskId id = first, end = std::min(first + Graph::kBlock, graph_->size()); id < end; ++id) {
+      const Task& task = graph_->tasks[id];
+      if (task.kind != TaskKind::kHost) continue;
+      const Nanos time = of_tasks.LengthWithin(task.span);
+      if (time == 0) continue;
+      CheckScaled(time, factor);
+      Grow(id, RoundedToNanos((factor - 1) * static_cast<double>(time)));
+    }
   }
 }
 

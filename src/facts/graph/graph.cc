@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <set>
+#include <limits>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -46,19 +47,14 @@ class GraphBuilder {
                                       [](const Track& track) { return !track.calls.empty(); })) {}
 
   void Build() {
-    graph_.task_of.resize(trace_.size(), kNoTask);
-    for (const Work work : trace_.work) is_comm_[work.event] = work.work_class == WorkClass::kComm;
+    for (const Work work : trace_.work) {
+      if (work.work_class == WorkClass::kComm) is_comm_[work.event] = true;
+    }
     for (const Collective& collective : facts_.Shared<TraceCollectives>().all) {
       if (collective.device && collective.span != trace_.RunSpan(collective.event))
         joined_[RequestOf(collective.event)] = {collective.span, collective.event};
     }
-    const Work* work = trace_.work.begin();
-    for (const HostStop& stop : FindHostStops(facts_, is_in_team_)) {
-      for (; work != trace_.work.end() && trace_.RunStart(work->event) < stop.time; ++work)
-        AddWork(*work);
-      AddStop(stop);
-    }
-    for (; work != trace_.work.end(); ++work) AddWork(*work);
+    Sweep(FindHostStops(facts_, is_in_team_));
     for (Lane& stream : lanes_) CloseStep(stream);
     AddStepBounds();
   }
@@ -68,6 +64,7 @@ class GraphBuilder {
   struct Lane {
     TaskId last = kNoTask;
     int step = kNoStep;
+    bool is_unsynced = false;
   };
 
   // A collective with several kernels or copies, which make one task.
@@ -77,6 +74,32 @@ class GraphBuilder {
     TaskId task = kNoTask;
   };
   using Request = std::pair<EventId, std::int64_t>;  // And the device.
+
+  void Sweep(const HostStops& stops) {
+    // A guess, so that the arrays seldom move. Room that stays unused costs nothing.
+    const std::size_t tasks = trace_.work.size() + stops.launches.size() + 2 * stops.others.size();
+    graph_.tasks.reserve(tasks);
+    graph_.edges.reserve(2 * tasks);
+    const Work* work = trace_.work.begin();
+    const auto add_work_before = [&](Nanos time) {
+      for (; work != trace_.work.end() && trace_.RunStart(work->event) < time; ++work)
+        AddWork(*work);
+    };
+    const LaunchStop* launch = stops.launches.begin();
+    const auto add_launches_before = [&](Nanos time) {
+      for (; launch != stops.launches.end() && launch->time < time; ++launch) {
+        add_work_before(launch->time);
+        AddLaunch(*launch);
+      }
+    };
+    for (const HostStop& stop : stops.others) {
+      add_launches_before(stop.what < What::kLaunch ? stop.time : stop.time + 1);
+      add_work_before(stop.time);
+      AddStop(stop);
+    }
+    add_launches_before(std::numeric_limits<Nanos>::max());
+    add_work_before(std::numeric_limits<Nanos>::max());
+  }
 
   [[nodiscard]] Request RequestOf(EventId work) const {
     return {trace_.CollectiveRequestOf(work), trace_.TrackOf(work).device};
@@ -96,40 +119,87 @@ class GraphBuilder {
     return task != kNoTask && graph_.tasks[task].kind != TaskKind::kHost ? task : kNoTask;
   }
 
-  // Notes that the next task waits for `from`.
+  // The edges of the next task.
+  [[nodiscard]] std::span<Edge> Pending() {
+    return {graph_.edges.begin() + first_pending_, graph_.edges.end()};
+  }
+
+  // Notes that the next task waits for `from`. Edges and tasks are filled in where they lie, since
+  // copying a struct that was just written stalls the processor.
   void After(TaskId from, Link link, bool is_inferred = false) {
-    if (from != kNoTask) pending_.push_back({from, link, is_inferred});
-  }
-
-  // The first of those that end last.
-  [[nodiscard]] auto Latest() {
-    return std::ranges::max_element(pending_, {},
-                                    [&](const Edge& edge) { return EndOf(edge.from); });
-  }
-
-  TaskId Add(Task task) {
-    task.first_edge = static_cast<std::uint32_t>(graph_.edges.size());
-    if (!pending_.empty()) std::iter_swap(pending_.begin(), Latest());
-    for (Edge edge : pending_) {
-      const Nanos latency = edge.link == Link::kLaunch ? kLaunchLatency
-                            : task.kind == TaskKind::kHost || edge.link == Link::kStep
-                                ? 0
-                                : kStreamLatency;
-      if (graph_.edges.size() > task.first_edge)
-        edge.slack = std::max<Nanos>(0, task.span.start - EndOf(edge.from) - latency);
-      graph_.edges.push_back(edge);
+    if (from == kNoTask) return;
+    const bool is_first = graph_.edges.size() == first_pending_;
+    if (const Nanos end = EndOf(from); is_first || end > ready_) {
+      ready_ = end;
+      latest_ = graph_.edges.size() - first_pending_;
     }
-    pending_.clear();
-    graph_.tasks.push_back(task);
-    return graph_.size() - 1;
+    graph_.edges.ResizeUnfilled(graph_.edges.size() + 1);
+    Edge& edge = graph_.edges.back();
+    edge.from = from;
+    edge.link = link;
+    edge.is_inferred = is_inferred;
+    edge.SetSlack(0);
+  }
+
+  // The edge that held the task up comes first, and the others have slack.
+  void SettleEdges(Nanos start, TaskKind kind) {
+    const std::span<Edge> edges = Pending();
+    if (edges.size() < 2) return;
+    if (latest_ > 0) {
+      std::swap(edges[0].from, edges[latest_].from);
+      std::swap(edges[0].link, edges[latest_].link);
+      std::swap(edges[0].is_inferred, edges[latest_].is_inferred);
+    }
+    for (Edge& edge : edges.subspan(1)) {
+      const Nanos latency = edge.link == Link::kLaunch                            ? kLaunchLatency
+                            : kind == TaskKind::kHost || edge.link == Link::kStep ? 0
+                                                                                  : kStreamLatency;
+      edge.SetSlack(start - EndOf(edge.from) - latency);
+    }
+  }
+
+  TaskId Add(TaskKind kind, Interval span, TrackId track, EventId event = kNoEvent,
+             WorkClass work_class = WorkClass::kCompute) {
+    SettleEdges(span.start, kind);
+    const TaskId id = graph_.size();
+    graph_.tasks.ResizeUnfilled(std::size_t{id} + 1);
+    Task& task = graph_.tasks.back();
+    task.span.start = span.start;
+    task.span.end = span.end;
+    task.event = event;
+    task.track = track;
+    task.first_edge =
+        static_cast<std::uint32_t>(std::exchange(first_pending_, graph_.edges.size()));
+    task.kind = kind;
+    task.work_class = work_class;
+
+    if (id % Graph::kBlock == 0)
+      graph_.host_time_of_block.push_back(
+          {std::numeric_limits<Nanos>::max(), std::numeric_limits<Nanos>::min()});
+    if (kind == TaskKind::kHost) {
+      Interval& hull = graph_.host_time_of_block.back();
+      hull.start = std::min(hull.start, span.start);
+      hull.end = std::max(hull.end, span.end);
+    }
+    return id;
+  }
+
+  // Mostly one piece of work runs at a time, so the newest stays out of the heap.
+  void NoteRunning(Nanos end, TaskId task) {
+    if (newest_ != kNoTask) running_.emplace(newest_end_, newest_);
+    newest_ = task;
+    newest_end_ = end;
   }
 
   // The work that ended last by `instant`, which never goes back.
   TaskId LastEndedBy(Nanos instant) {
-    for (; !running_.empty() && running_.top().first <= instant; running_.pop()) {
-      if (last_ended_ == kNoTask || running_.top().first >= EndOf(last_ended_))
-        last_ended_ = running_.top().second;
-    }
+    const auto take = [&](Nanos end, TaskId task) {
+      if (last_ended_ == kNoTask || end >= EndOf(last_ended_)) last_ended_ = task;
+    };
+    for (; !running_.empty() && running_.top().first <= instant; running_.pop())
+      take(running_.top().first, running_.top().second);
+    if (newest_ != kNoTask && newest_end_ <= instant)
+      take(newest_end_, std::exchange(newest_, kNoTask));
     return last_ended_;
   }
 
@@ -138,7 +208,7 @@ class GraphBuilder {
     Lane& stream = lanes_[trace_.TrackIdOf(event)];
     Joined* const joined = JoinedWith(event);
     if (joined != nullptr && joined->task != kNoTask) {
-      stream.last = graph_.task_of[event] = joined->task;
+      graph_.task_of.Set(event, stream.last = joined->task);
       return;
     }
     const Interval span = joined != nullptr ? joined->span : trace_.RunSpan(event);
@@ -151,23 +221,22 @@ class GraphBuilder {
 
     // A long delay is put down to the work elsewhere that ended last in it.
     const TaskId other = LastEndedBy(span.start);
-    const Nanos ready = pending_.empty() ? trace_.info.span.start : EndOf(Latest()->from);
+    const Nanos ready = Pending().empty() ? trace_.info.span.start : ready_;
     if (recorded.empty() && other != kNoTask && span.start - ready > kUsualLaunchLatency &&
         EndOf(other) > ready)
       After(other, Link::kEventWait, true);
 
     const int step = has_host_ ? facts_.StepIndex(event) : facts_.StepAt(span.start);
     if (step != stream.step) CloseStep(stream);
-    stream = {Add({.span = span,
-                   .event = joined != nullptr ? joined->event : event,
-                   .track = trace_.TrackIdOf(event),
-                   .kind = is_comm_[event] ? TaskKind::kComm : TaskKind::kWork,
-                   .work_class = work.work_class}),
-              step};
-    graph_.task_of[event] = stream.last;
+    stream.step = step;
+    stream.last =
+        Add(work.work_class == WorkClass::kComm ? TaskKind::kComm : TaskKind::kWork, span,
+            trace_.TrackIdOf(event), joined != nullptr ? joined->event : event, work.work_class);
+    graph_.task_of.Set(event, stream.last);
     if (joined != nullptr) joined->task = stream.last;
-    running_.emplace(span.end, stream.last);
-    if (trace_.parent[event] != kNoEvent) unsynced_.insert(trace_.TrackIdOf(event));
+    NoteRunning(span.end, stream.last);
+    if (trace_.parent[event] != kNoEvent && !std::exchange(stream.is_unsynced, true))
+      unsynced_.push_back(trace_.TrackIdOf(event));
   }
 
   void CloseStep(const Lane& stream) {
@@ -189,7 +258,15 @@ class GraphBuilder {
     const bool goes_on = last != kNoTask && (&last == &team_ || since - EndOf(last) < kIdleThread);
     if (goes_on && EndOf(last) >= time) return last;
     Follow(goes_on ? last : team_, thread);
-    return last = Add({.span = {goes_on ? EndOf(last) : since, time}, .track = thread});
+    return last = Add(TaskKind::kHost, {goes_on ? EndOf(last) : since, time}, thread);
+  }
+
+  void AddLaunch(const LaunchStop& stop) {
+    const EventId call = trace_.parent[stop.work];
+    const TaskId launch = RunUntil(trace_.TrackIdOf(call), trace_.start[call], stop.time);
+    // Until the work gets a task of its own. That is so already if its clock runs behind.
+    if (graph_.task_of[stop.work] == kNoTask) graph_.task_of.Set(stop.work, launch);
+    guesser_.NoteLaunch(stop.work, is_comm_[stop.work]);
   }
 
   void AddStop(const HostStop& stop) {
@@ -199,11 +276,7 @@ class GraphBuilder {
       case What::kStreamWait:
         return guesser_.NoteWaitCall();
       case What::kLaunch:
-        // Until the work gets a task of its own. That is so already if its clock runs behind.
-        if (const TaskId launch = RunUntil(stop.thread, stop.since, stop.time);
-            graph_.task_of[stop.event] == kNoTask)
-          graph_.task_of[stop.event] = launch;
-        return guesser_.NoteLaunch(stop.event, is_comm_[stop.event]);
+        return;  // Those are listed apart.
       case What::kIssue:
         return AddHostCollective(stop);
       case What::kStepStart:
@@ -226,11 +299,8 @@ class GraphBuilder {
     TaskId& last = lanes_[track].last;
     if (!is_in_team_[track] && last != kNoTask && EndOf(last) <= span.start)
       After(last, Link::kThread);
-    last = graph_.task_of[stop.event] = Add({.span = span,
-                                             .event = stop.event,
-                                             .track = track,
-                                             .kind = TaskKind::kComm,
-                                             .work_class = WorkClass::kComm});
+    last = Add(TaskKind::kComm, span, track, stop.event, WorkClass::kComm);
+    graph_.task_of.Set(stop.event, last);
     unawaited_.emplace(span.end, last);
   }
 
@@ -239,14 +309,17 @@ class GraphBuilder {
   void Resume(const HostStop& stop, Nanos begin) {
     TaskId& last = ChainOf(stop.thread);
     Follow(last, stop.thread);
-    std::rotate(pending_.begin(), pending_.end() - 1, pending_.end());
+    const std::span<Edge> edges = Pending();
+    std::rotate(edges.begin(), edges.end() - 1, edges.end());
+    latest_ = static_cast<std::size_t>(
+        std::ranges::max_element(edges, {}, [&](const Edge& edge) { return EndOf(edge.from); }) -
+        edges.begin());
     const bool takes_results = stop.what == What::kStepEnd || stop.link == Link::kHostCollective;
     for (; takes_results && !unawaited_.empty() && unawaited_.top().first <= begin;
          unawaited_.pop())
       After(unawaited_.top().second, Link::kHostCollective, true);
-    last = Add({.span = {begin, std::max(begin, stop.time)},
-                .event = stop.what == What::kWait ? stop.event : kNoEvent,
-                .track = stop.thread});
+    last = Add(TaskKind::kHost, {begin, std::max(begin, stop.time)}, stop.thread,
+               stop.what == What::kWait ? stop.event : kNoEvent);
   }
 
   void AddWait(const HostStop& stop) {
@@ -262,7 +335,9 @@ class GraphBuilder {
     if (awaited == kNoTask || (!is_known && EndOf(awaited) <= now)) return;
     After(awaited, stop.link, stop.is_inferred || !is_known);
     if (trace_.RoleOf(stop.event) == Role::kDeviceSync) {
+      std::ranges::sort(unsynced_);
       for (const TrackId stream : std::exchange(unsynced_, {})) {
+        lanes_[stream].is_unsynced = false;
         const TaskId last = lanes_[stream].last;
         if (last != awaited && EndOf(last) <= EndOf(awaited)) After(last, Link::kSync);
       }
@@ -281,7 +356,7 @@ class GraphBuilder {
     }
     for (std::size_t index = 0; const Step& step : facts_.steps) {
       const auto bound = [&](Nanos time) {
-        return Add({.span = {time, time}, .track = step.thread, .kind = TaskKind::kBoundary});
+        return Add(TaskKind::kBoundary, {time, time}, step.thread);
       };
       if (has_host_) After(host_bounds_[index].start, Link::kStep);
       After(previous, Link::kStep);
@@ -309,16 +384,22 @@ class GraphBuilder {
   std::vector<std::vector<TaskId>> last_work_;  // By step: on each stream.
   std::vector<bool> is_comm_;                   // By event.
   bool has_host_;
-  std::vector<Edge> pending_;
+  std::size_t first_pending_ = 0;  // In the graph's edges.
+  std::size_t latest_ = 0;         // Among the pending edges, the first of those that end last.
+  Nanos ready_ = 0;                // When that is.
   std::map<Request, Joined> joined_;
   ByEnd running_;
+  TaskId newest_ = kNoTask;
+  Nanos newest_end_ = 0;
   TaskId last_ended_ = kNoTask;
-  ByEnd unawaited_;             // Host collectives.
-  std::set<TrackId> unsynced_;  // The streams with work since the last sync of a whole device.
+  ByEnd unawaited_;                // Host collectives.
+  std::vector<TrackId> unsynced_;  // The streams with work since the last sync of a whole device.
 };
 
 }  // namespace
 
-Graph::Graph(const Facts& facts) { GraphBuilder(facts, *this).Build(); }
+Graph::Graph(const Facts& facts) : task_of(facts.trace.size()) {
+  GraphBuilder(facts, *this).Build();
+}
 
 }  // namespace stepscope

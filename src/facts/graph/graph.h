@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -43,10 +44,41 @@ enum class Link : std::uint8_t {
 };
 
 struct Edge {
+  // How much later `from` could have ended without delaying the task. At most 78 hours.
+  [[nodiscard]] Nanos slack() const { return Nanos{slack_high} << 32 | slack_low; }
+  void SetSlack(Nanos slack) {
+    slack = std::clamp<Nanos>(slack, 0, (Nanos{1} << 48) - 1);
+    slack_high = static_cast<std::uint16_t>(slack >> 32);
+    slack_low = static_cast<std::uint32_t>(slack);
+  }
+
   TaskId from = kNoTask;
   Link link = Link::kThread;
   bool is_inferred = false;
-  Nanos slack = 0;  // How much later `from` could have ended without delaying the task.
+  std::uint16_t slack_high = 0;
+  std::uint32_t slack_low = 0;
+};
+
+// A task for some of a trace's events. Those lie close together, so only their pages take room.
+class TaskByEvent {
+ public:
+  explicit TaskByEvent(EventId events) : pages_(events / kPage + 1, 0), tasks_(kPage, kNoTask) {}
+
+  TaskId operator[](EventId event) const { return tasks_[pages_[event / kPage] + event % kPage]; }
+  void Set(EventId event, TaskId task) {
+    std::size_t& page = pages_[event / kPage];
+    if (page == 0) {
+      page = tasks_.size();
+      tasks_.resize(page + kPage, kNoTask);
+    }
+    tasks_[page + event % kPage] = task;
+  }
+
+ private:
+  static constexpr EventId kPage = 128;
+
+  BigVector<std::size_t> pages_;  // Where each begins. The first page is for those without a task.
+  BigVector<TaskId> tasks_;
 };
 
 // What waits for what in one trace. A task comes after all that it waits for.
@@ -68,7 +100,11 @@ struct Graph {
 
   BigVector<Task> tasks;
   BigVector<Edge> edges;
-  BigVector<TaskId> task_of;  // By event, for device work and host collectives.
+  TaskByEvent task_of;  // For device work and host collectives.
+  // For each kBlock tasks, the time in which those on the host lie. Starts after its end if none
+  // is.
+  static constexpr TaskId kBlock = 64;
+  BigVector<Interval> host_time_of_block;
   struct Bounds {
     TaskId start = kNoTask;
     TaskId end = kNoTask;

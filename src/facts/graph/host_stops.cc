@@ -20,7 +20,6 @@ using What = HostStop::What;
 // A launch that takes this long, with this much work queued before it, waited for room.
 constexpr Nanos kSlowLaunch = 30 * kMicrosecond;
 constexpr std::size_t kFullQueue = 256;
-constexpr std::size_t kFewestPolls = 3;
 // A shorter gap may be the Python between two operators, in which a collective ends by chance.
 constexpr Nanos kShortestHostWait = 100 * kMicrosecond;
 
@@ -33,22 +32,23 @@ class StopFinder {
     }
   }
 
-  BigVector<HostStop> Find() && {
-    stops_.reserve(trace_.work.size() + trace_.syncs.size());
+  HostStops Find() && {
+    launches_.reserve(trace_.work.size());
     AddSteps();
     for (const Track& stream : trace_.tracks) AddLaunches(stream.work);
     for (const Sync sync : trace_.syncs) {
       AddWait(sync.call, trace_.Span(sync.call), Link::kSync, sync.awaited);
       stops_.back().is_inferred = !sync.is_recorded;
     }
-    for (const TrackId thread : team_) ScanCalls(thread);
+    AddTeamCalls();
     SortRuns(requests_, [&](EventId a, EventId b) { return trace_.start[a] < trace_.start[b]; });
     for (const EventId range : facts_.Shared<HostThreads>().WithRole(Role::kHostCollective))
       AddHostCollective(range);
     SortRuns(stops_, [](const HostStop& a, const HostStop& b) {
       return std::tie(a.time, a.what) < std::tie(b.time, b.what);
     });
-    return std::move(stops_);
+    SortRuns(launches_, [](const LaunchStop& a, const LaunchStop& b) { return a.time < b.time; });
+    return {std::move(launches_), std::move(stops_)};
   }
 
  private:
@@ -83,32 +83,28 @@ class StopFinder {
           trace_.start[stream[index - kFullQueue]] > call.start &&
           trace_.RoleOf(launch) != Role::kGraphLaunch)
         AddWait(launch, {call.start, time}, Link::kFullQueue, kNoEvent);
-      stops_.push_back({.time = time,
-                        .what = What::kLaunch,
-                        .thread = trace_.TrackIdOf(launch),
-                        .event = stream[index],
-                        .since = call.start});
+      launches_.ResizeUnfilled(launches_.size() + 1);
+      launches_.back().time = time;
+      launches_.back().work = stream[index];
     }
   }
 
-  void ScanCalls(TrackId thread) {
-    const std::span<const EventId> calls = trace_.tracks[thread].calls;
-    std::size_t polls = 0;
-    for (std::size_t index = 0; index <= calls.size(); ++index) {
-      const Role role = index < calls.size() ? trace_.RoleOf(calls[index]) : Role::kNone;
-      if (role == Role::kPoll) {
-        ++polls;
-        continue;
-      }
-      if (polls >= kFewestPolls)
-        AddWait(calls[index - 1],
-                {trace_.start[calls[index - polls]], trace_.End(calls[index - 1])}, Link::kSync,
+  void AddTeamCalls() {
+    const auto& threads = facts_.Shared<HostThreads>();
+    const auto is_own = [&](EventId call) { return is_in_team_[trace_.TrackIdOf(call)]; };
+    for (const HostThreads::Polling polling : threads.pollings()) {
+      if (is_own(polling.last))
+        AddWait(polling.last, {trace_.start[polling.first], trace_.End(polling.last)}, Link::kSync,
                 kNoEvent);
-      polls = 0;
-      if (role == Role::kCollectiveCall) requests_.push_back(calls[index]);
-      if (role == Role::kStreamWait)
-        stops_.push_back(
-            {.time = trace_.start[calls[index]], .what = What::kStreamWait, .thread = thread});
+    }
+    for (const EventId call : threads.WithRole(Role::kCollectiveCall)) {
+      if (is_own(call)) requests_.push_back(call);
+    }
+    for (const EventId call : threads.WithRole(Role::kStreamWait)) {
+      if (is_own(call))
+        stops_.push_back({.time = trace_.start[call],
+                          .what = What::kStreamWait,
+                          .thread = trace_.TrackIdOf(call)});
     }
   }
 
@@ -186,27 +182,33 @@ class StopFinder {
   const std::vector<bool>& is_in_team_;
   std::vector<TrackId> team_;
   BigVector<EventId> requests_;  // The team's calls that ask for collectives.
+  BigVector<LaunchStop> launches_;
   BigVector<HostStop> stops_;
+};
+
+// For Facts::Shared.
+struct TeamOfThreads {
+  explicit TeamOfThreads(const Facts& facts) : is_member(facts.trace.tracks.size()) {
+    const Trace& trace = facts.trace;
+    if (is_member.empty()) return;
+    std::vector<std::size_t> launches(trace.tracks.size());
+    for (const Work work : trace.work) {
+      if (const EventId launch = trace.parent[work.event]; launch != kNoEvent)
+        ++launches[trace.TrackIdOf(launch)];
+    }
+    for (const TrackId thread : facts.Shared<HostThreads>().stepping()) is_member[thread] = true;
+    if (const auto busiest = std::ranges::max_element(launches); *busiest > 0)
+      is_member[busiest - launches.begin()] = true;
+  }
+
+  std::vector<bool> is_member;
 };
 
 }  // namespace
 
-std::vector<bool> FindTeam(const Facts& facts) {
-  const Trace& trace = facts.trace;
-  std::vector<std::size_t> launches(trace.tracks.size());
-  for (const Work work : trace.work) {
-    if (const EventId launch = trace.parent[work.event]; launch != kNoEvent)
-      ++launches[trace.TrackIdOf(launch)];
-  }
-  std::vector<bool> team(trace.tracks.size());
-  if (team.empty()) return team;
-  for (const TrackId thread : facts.Shared<HostThreads>().stepping()) team[thread] = true;
-  if (const auto busiest = std::ranges::max_element(launches); *busiest > 0)
-    team[busiest - launches.begin()] = true;
-  return team;
-}
+std::vector<bool> FindTeam(const Facts& facts) { return facts.Shared<TeamOfThreads>().is_member; }
 
-BigVector<HostStop> FindHostStops(const Facts& facts, const std::vector<bool>& team) {
+HostStops FindHostStops(const Facts& facts, const std::vector<bool>& team) {
   return StopFinder(facts, team).Find();
 }
 

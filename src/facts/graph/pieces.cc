@@ -19,18 +19,23 @@ IntervalSet BackwardPasses(const Facts& facts) {
   const Trace& trace = facts.trace;
   const auto& threads = facts.Shared<HostThreads>();
   BigVector<Interval> spans;
-  for (const TrackId thread : threads.stepping()) {
-    for (const EventId call : trace.tracks[thread].calls) {
-      if (trace.FormOf(call).Has(Trait::kBackward)) spans.push_back(trace.Span(call));
-    }
+  for (const EventId call : threads.backward()) {
+    if (threads.IsStepping(trace.TrackIdOf(call))) spans.push_back(trace.Span(call));
   }
   const IntervalSet calls = IntervalSet::FromUnsorted(std::move(spans));
   IntervalSet passes;
+  int step = kNoStep;
+  std::span<const EventId> later;  // The calls of its thread that end after the last gap began.
   for (const Interval span : calls.intervals()) {
     const Interval gap{passes.empty() ? span.start : passes.intervals().back().end, span.start};
-    const int step = facts.StepAt(span.start);
-    const bool continues =
-        threads.OutermostTouching(facts.steps[std::max(step, 0)].thread, gap).empty();
+    if (step == kNoStep || !facts.steps[step].span.Holds(span.start)) {
+      step = facts.StepAt(span.start);
+      later = threads.Outermost(facts.steps[std::max(step, 0)].thread);
+    }
+    const auto has_ended = [&](EventId call) { return trace.End(call) <= gap.start; };
+    if (!later.empty() && has_ended(later[0]))
+      later = {std::ranges::partition_point(later, has_ended), later.end()};
+    const bool continues = later.empty() || trace.start[later[0]] >= gap.end;
     passes.Add({continues ? gap.start : span.start, span.end});
   }
   return passes;

@@ -4,14 +4,14 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <set>
 #include <span>
 #include <utility>
 
 #include "base/units.h"
 #include "facts/comm/collective.h"
-#include "facts/device/computation.h"
+#include "facts/graph/transfer_waits.h"
 #include "facts/host/threads.h"
+#include "facts/interval_cursor.h"
 
 namespace stepscope {
 namespace {
@@ -21,13 +21,21 @@ using NodeKind = ReplayGraph::NodeKind;
 IntervalSet FindPauses(const Facts& facts) {
   constexpr Nanos kShortest = kMillisecond;
   const auto& threads = facts.Shared<HostThreads>();
-  BigVector<Interval> spans;
+  // Calls with less between them are joined at once, which keeps the sets small.
+  IntervalSet busy;
   for (const TrackId thread : threads.stepping()) {
     if (thread >= facts.trace.tracks.size()) continue;
-    for (const EventId call : threads.Outermost(thread)) spans.push_back(facts.trace.Span(call));
+    IntervalSet own;
+    for (const EventId call : threads.Outermost(thread)) {
+      Interval span = facts.trace.Span(call);
+      if (span.Length() <= 0) continue;
+      if (!own.empty() && span.start - own.intervals().back().end < kShortest)
+        span.start = std::min(span.start, own.intervals().back().end);
+      own.Add(span);
+    }
+    busy = busy.Union(own);
   }
-  spans.push_back({facts.trace.info.span.end, facts.trace.info.span.end + 1});
-  const IntervalSet busy = IntervalSet::FromUnsorted(std::move(spans));
+  busy.Add({facts.trace.info.span.end, facts.trace.info.span.end + 1});
   IntervalSet pauses;
   for (Nanos since = facts.trace.info.span.start; const Interval call : busy.intervals()) {
     if (call.start - since >= kShortest) pauses.Add({since, call.start});
@@ -73,9 +81,8 @@ class ReplayGraphBuilder {
 
   void AddNodes() {
     result_.nodes.emplace_back();
-    for (TaskId task = 0; task < graph_.size(); ++task) {
+    for (const TaskId task : contraction_.node_tasks()) {
       const NodeId node = contraction_.NodeOf(task);
-      if (node == kNoNode) continue;
       const auto edge_count = [&] { return static_cast<std::uint32_t>(result_.sources.size()); };
       const bool resumes =
           std::ranges::count(graph_.EdgesInto(task), Link::kHostCollective, &Edge::link) > 0;
@@ -93,35 +100,8 @@ class ReplayGraphBuilder {
     result_.sources.shrink_to_fit();
   }
 
-  [[nodiscard]] IntervalSet TimeInTransfers() const {
-    BigVector<Interval> on_device;
-    std::set<TaskId> on_host;
-    for (const Collective& collective : collectives_.all) {
-      if (!collective.is_timed || !collectives_.shapes[collective.shape].IsPointToPoint()) continue;
-      if (collective.device) {
-        on_device.push_back(collective.span);
-      } else {
-        on_host.insert(graph_.task_of[collective.event]);
-      }
-    }
-    if (on_host.empty())
-      return IntervalSet::FromUnsorted(std::move(on_device))
-          .Minus(facts_.Shared<Computation>().time);
-    IntervalSet waits;
-    for (TaskId task = 0; task < graph_.size(); ++task) {
-      const std::span<const Edge> edges = graph_.EdgesInto(task);
-      if (edges.empty() || edges[0].link != Link::kHostCollective ||
-          !on_host.contains(edges[0].from))
-        continue;
-      const auto host = std::ranges::find_if(
-          edges, [](const Edge& edge) { return edge.link != Link::kHostCollective; });
-      waits.Add({graph_.tasks[host->from].span.end, graph_.tasks[task].span.start});
-    }
-    return waits;
-  }
-
   void AddSteps() {
-    const IntervalSet in_transfers = TimeInTransfers();
+    const IntervalSet in_transfers = TimeInTransfers(facts_);
     for (std::size_t index = 0; const Graph::Bounds bounds : graph_.steps)
       result_.steps.push_back({contraction_.NodeOf(bounds.start), contraction_.NodeOf(bounds.end),
                                in_transfers.LengthWithin(facts_.steps[index++].span)});
@@ -138,11 +118,12 @@ class ReplayGraphBuilder {
     for (const Load load : kAllLoads) {
       if (load == Load::kPause && pauses.empty()) continue;
       Change probe = change_;
+      IntervalCursor in_pauses(pauses);
       for (TaskId id = 0; id < graph_.size(); ++id) {
         const Task& task = graph_.tasks[id];
         double share = task.kind == TaskKind::kWork && load == Load::kWork ? 1 : 0;
         if (task.kind == TaskKind::kHost && (load == of_host || load == Load::kPause)) {
-          const double paused = Share(pauses.LengthWithin(task.span), task.span.Length());
+          const double paused = Share(in_pauses.LengthWithin(task.span), task.span.Length());
           share = load == Load::kPause ? paused : 1 - paused;
         }
         if (share == 0) continue;

@@ -156,19 +156,18 @@ std::int64_t Scale(const Facts& facts, const WhatIf::Scale& scale, Change& chang
 
 }  // namespace
 
-Scenario Scenario::From(const Facts& facts) {
+Scenario Scenario::With(const Facts& facts, const WhatIf& what_if) {
   Scenario scenario;
   Change change(facts);
   HostFactors host;
-  for (const WhatIf::Scale& scale : facts.what_if.scales)
+  for (const WhatIf::Scale& scale : what_if.scales)
     scenario.matches.push_back(Scale(facts, scale, change, host, scenario.sampled.emplace_back()));
   scenario.has_traced_frames =
       facts.trace.info.Count(Kind::kPythonCall) > 0 && !HasSampledFrames(facts.trace);
   host.Apply(change);
   const auto& graph = facts.Shared<Graph>();
   for (TaskId task = 0; task < graph.size(); ++task) {
-    if (graph.tasks[task].kind == TaskKind::kHost)
-      change.ScaleTask(task, facts.what_if.host_factor);
+    if (graph.tasks[task].kind == TaskKind::kHost) change.ScaleTask(task, what_if.host_factor);
   }
   scenario.graph = ReplayGraph::With(facts, change);
   return scenario;

@@ -11,7 +11,9 @@ namespace stepscope {
 // A trace's graph with the durations that the query's what-if gives it.
 struct Scenario {
   static constexpr std::string_view kName = "scenario";
-  static Scenario From(const Facts& facts);
+  static Scenario From(const Facts& facts) { return With(facts, facts.what_if); }
+  // For facts that are kept across what-ifs. They must have been made for one, but any will do.
+  static Scenario With(const Facts& facts, const WhatIf& what_if);
 
   ReplayGraph graph;
   std::vector<std::int64_t> matches;  // For each of its names, how many events have it.

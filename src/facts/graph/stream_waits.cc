@@ -31,6 +31,7 @@ void StreamWaitGuesser::NoteLaunch(EventId work, bool is_comm) {
 }
 
 EventId StreamWaitGuesser::AwaitedBy(EventId work) const {
+  if (awaited_.empty()) return kNoEvent;
   const auto found = awaited_.find(work);
   return found == awaited_.end() ? kNoEvent : found->second;
 }

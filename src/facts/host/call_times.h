@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <limits>
+#include <vector>
 
 #include "facts/facts.h"
 #include "read/dialect/names.h"
@@ -31,6 +32,20 @@ struct CallTimes {
   return form.role == Role::kStepMark ? kAllStepMarks : trace.strings[form.name];
 }
 
+// A call on ForEachCallTimes's stack. The sums lie apart. Side by side they are added as vectors,
+// which stall on the latest stores.
+struct OpenCall {
+  Nanos children_host;
+  const Form* form;
+  Nanos device_total;
+  EventId call;
+  std::uint32_t children;
+  Nanos unclaimed_device;  // Launched inside, with no operator around it yet.
+  EventId last_child;
+  StringId last_child_name;
+  Nanos last_child_device;
+};
+
 // Calls `visit(call, times)` for every call of a thread, children before their parents. An only
 // child with its parent's name is folded into it: it adds self time but no call and no total.
 // `launched(call)` gives the device time that a runtime call launched. The operators that a graph
@@ -38,80 +53,98 @@ struct CallTimes {
 template <typename Launched, typename Visit>
 void ForEachCallTimes(const Trace& trace, std::span<const EventId> calls, Launched launched,
                       Visit visit) {
-  struct Open {
-    EventId call;
-    std::uint32_t children;
-    EventId last_child;
-    Nanos children_host;
-    Nanos last_child_device;
-    Nanos device_total;
-    Nanos unclaimed_device;  // Launched inside, with no operator around it yet.
+  // Its bottom stands for no call.
+  std::vector<OpenCall> stack(std::min<std::size_t>(calls.size() + 2, 64));
+  OpenCall* top = stack.data();
+  const auto open = [&](EventId call, const Form& form, Nanos device)
+      __attribute__((always_inline)) {
+    if (top == &stack.back()) [[unlikely]] {
+      stack.resize(2 * stack.size());
+      top = &stack[stack.size() / 2 - 1];
+    }
+    *++top = {.form = &form, .device_total = device, .call = call, .unclaimed_device = device};
   };
-  BigVector<Open> stack;
+  const auto add_to_parent = [&](EventId call, StringId name, Nanos held, Nanos device,
+                                 Nanos unclaimed) __attribute__((always_inline)) {
+    ++top->children;
+    top->last_child = call;
+    top->last_child_name = name;
+    top->last_child_device = device;
+    top->children_host += held;
+    top->device_total += device;
+    top->unclaimed_device += unclaimed;
+  };
   // A call may begin inside another and outlast it. From then on the time is the later one's, so
   // that no instant counts twice.
-  const auto close = [&](Nanos next_start) {
-    const Open open = stack.back();
-    stack.pop_back();
-    const Form& form = trace.FormOf(open.call);
-    const Nanos duration = trace.duration[open.call];
-    const bool claims = form.OwnsWork() || trace.op[open.call] == kNoEvent;
-    const Nanos held = std::min(trace.End(open.call), next_start) - trace.start[open.call];
-    CallTimes times{1, duration, held - open.children_host, open.device_total,
-                    claims ? open.unclaimed_device : 0};
-    if (open.children == 1 && trace.FormOf(open.last_child).name == form.name) {
+  const auto close = [&](Nanos next_start) __attribute__((always_inline)) {
+    const OpenCall& own = *top--;
+    const EventId call = own.call;
+    const StringId name = own.form->name;
+    const Nanos start = trace.start[call];
+    const Nanos duration = trace.duration[call];
+    const Nanos device = own.device_total;
+    const Nanos unclaimed = own.unclaimed_device;
+    const bool claims = unclaimed != 0 && (own.form->OwnsWork() || trace.op[call] == kNoEvent);
+    const Nanos held = std::min(start + duration, next_start) - start;
+    CallTimes times{1, duration, held - own.children_host, device, claims ? unclaimed : 0};
+    if (own.children == 1 && own.last_child_name == name) {
       times.calls = 0;
-      times.host_total -= trace.duration[open.last_child];
-      times.device_total -= open.last_child_device;
+      times.host_total -= trace.duration[own.last_child];
+      times.device_total -= own.last_child_device;
     }
-    visit(open.call, times);
-    if (stack.empty()) return;
-    Open& parent = stack.back();
-    ++parent.children;
-    parent.last_child = open.call;
-    parent.last_child_device = open.device_total;
-    parent.children_host += held;
-    parent.device_total += open.device_total;
-    parent.unclaimed_device += open.unclaimed_device - times.device_self;
+    add_to_parent(call, name, held, device, claims ? 0 : unclaimed);
+    visit(call, times);
   };
 
-  const auto add_grafts = [&](EventId launch) {
-    const std::size_t level = stack.size() - 1;
+  const auto add_grafts = [&](EventId launch) __attribute__((always_inline)) {
+    const auto level = top - stack.data();
     for (const EventId graft : GraftsUnder(trace, launch)) {
       const EventId work = WorkOfGraft(trace, graft);
       if (work == kNoEvent && !IsCall(trace.KindOf(graft))) continue;
       // Modules are not on the stack.
       EventId parent = trace.parent[graft];
       while (!IsCall(trace.KindOf(parent))) parent = trace.parent[parent];
-      while (stack.back().call != parent) close(trace.start[launch]);
+      while (top->call != parent) close(trace.start[launch]);
       if (work == kNoEvent) {
-        stack.push_back({graft, 0, kNoEvent, 0, 0, 0, 0});
+        open(graft, trace.FormOf(graft), 0);
         continue;
       }
       const Nanos device = trace.duration[work];
-      ++stack.back().children;
-      stack.back().last_child = graft;
-      stack.back().device_total += device;
+      ++top->children;
+      top->last_child = graft;
+      top->last_child_name = trace.FormOf(graft).name;
+      top->device_total += device;
       stack[level].device_total -= device;
       if (trace.op[graft] == trace.op[launch]) continue;
-      stack.back().unclaimed_device += device;
+      top->unclaimed_device += device;
       stack[level].unclaimed_device -= device;
     }
-    while (stack.size() > level + 1) close(trace.start[launch]);
+    while (top - stack.data() > level) close(trace.start[launch]);
   };
 
-  for (const EventId call : calls) {
+  for (std::size_t index = 0; index < calls.size(); ++index) {
+    const EventId call = calls[index];
     const Form& form = trace.FormOf(call);
-    if (form.role == Role::kHostCollective) {
+    if (form.role == Role::kHostCollective) [[unlikely]] {
       visit(call, CallTimes{1, trace.duration[call]});
       continue;
     }
-    while (!stack.empty() && stack.back().call != trace.parent[call]) close(trace.start[call]);
+    const EventId parent = trace.parent[call];
+    while (top != stack.data() && top->call != parent) close(trace.start[call]);
     const Nanos device = form.kind == Kind::kRuntimeCall ? launched(call) : 0;
-    stack.push_back({call, 0, kNoEvent, 0, 0, device, device});
-    if (form.role == Role::kGraphLaunch && device > 0) add_grafts(call);
+    // Most calls launch nothing and end before the next begins, so they need no place on the stack.
+    if (const Nanos duration = trace.duration[call];
+        device == 0 && index + 1 < calls.size() &&
+        trace.start[call] + duration < trace.start[calls[index + 1]]) {
+      add_to_parent(call, form.name, duration, 0, 0);
+      visit(call, CallTimes{1, duration, duration});
+      continue;
+    }
+    open(call, form, device);
+    if (form.role == Role::kGraphLaunch && device > 0) [[unlikely]]
+      add_grafts(call);
   }
-  while (!stack.empty()) close(std::numeric_limits<Nanos>::max());
+  while (top != stack.data()) close(std::numeric_limits<Nanos>::max());
 }
 
 // The summed duration of the device work that each runtime call launched.

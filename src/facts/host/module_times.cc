@@ -5,6 +5,60 @@
 #include "trace/grafts.h"
 
 namespace stepscope {
+namespace {
+
+using VisitModuleTime = std::function<void(std::uint32_t, EventId, const ModuleTimes&)>;
+
+// What is moved out of an operator's time is counted with that operator, so that a time range never
+// holds only one side of the move.
+EventId OperatorOnTop(const Trace& trace, EventId op) {
+  constexpr int kMostLevels = 64;
+  for (int level = 0; level < kMostLevels && trace.op[op] != kNoEvent; ++level) op = trace.op[op];
+  return op;
+}
+
+// Takes recomputation out of the backward operator that happens to set it off.
+void VisitReruns(const Trace& trace, const Modules& modules, TrackId thread,
+                 const VisitModuleTime& visit) {
+  for (const Modules::Rerun& rerun : modules.RerunsOn(thread)) {
+    const EventId top = OperatorOnTop(trace, rerun.during);
+    const Nanos length = rerun.span.Length();
+    const Modules::Owner holder = modules.OwnerOf(rerun.during);
+    visit(rerun.node, top, {.recompute_host = length});
+    if (holder.is_backward) {
+      visit(holder.node, top, {.backward_host = -length});
+    } else if (holder.node != 0) {
+      visit(holder.node, top, {.host = -length});
+    }
+  }
+  const std::vector<Modules::Call>& calls = modules.CallsOn(thread);
+  for (const Modules::Call& call : calls) {
+    const Modules::Rerun* rerun = modules.RerunAround(call.event);
+    if (rerun == nullptr) continue;
+    const EventId top = OperatorOnTop(trace, rerun->during);
+    const bool is_inner = call.caller != kNoEvent && calls[call.caller].is_recomputed;
+    const Nanos duration = trace.duration[call.event];
+    visit(call.node, top, {.recompute_host = duration});
+    visit(is_inner ? calls[call.caller].node : rerun->node, top, {.recompute_host = -duration});
+  }
+}
+
+// Reentrant checkpointing runs the backward pass of all that it covers inside one operator.
+void VisitInnerBackward(const Trace& trace, const Modules& modules, const VisitModuleTime& visit) {
+  for (const BackwardLink link : trace.backward_links) {
+    const EventId outer = trace.op[link.backward];
+    if (outer == kNoEvent || trace.ForwardOf(outer) == link.forward) continue;
+    const Modules::Owner own = modules.OwnerOf(link.backward);
+    if (!own.is_backward) continue;
+    const EventId top = OperatorOnTop(trace, outer);
+    const Nanos duration = trace.duration[link.backward];
+    visit(own.node, top, {.backward_host = duration});
+    if (const Modules::Owner holder = modules.OwnerOf(outer); holder.is_backward)
+      visit(holder.node, top, {.backward_host = -duration});
+  }
+}
+
+}  // namespace
 
 void ForEachModuleTime(
     const Facts& facts,
@@ -15,6 +69,7 @@ void ForEachModuleTime(
   for (TrackId thread = 0; thread < trace.tracks.size(); ++thread) {
     const std::vector<Modules::Call>& calls = modules.CallsOn(thread);
     for (const Modules::Call& call : calls) {
+      if (call.is_recomputed) continue;
       const Nanos duration = trace.duration[call.event];
       visit(call.node, call.event, {.calls = 1, .host = duration});
       if (call.caller != kNoEvent)
@@ -27,7 +82,9 @@ void ForEachModuleTime(
             owner.is_backward ? ModuleTimes{.backward_host = trace.duration[call]}
                               : ModuleTimes{.operators = 1});
     }
+    VisitReruns(trace, modules, thread, visit);
   }
+  VisitInnerBackward(trace, modules, visit);
   BigVector<EventId> captured_launch(AllGrafts(trace).empty() ? 0 : trace.size(), kNoEvent);
   for (const EventId graft : AllGrafts(trace)) {
     if (const EventId work = WorkOfGraft(trace, graft); work != kNoEvent) {
@@ -47,8 +104,9 @@ void ForEachModuleTime(
     if (owner.is_backward && work.work_class == WorkClass::kComm) continue;
     const Nanos duration = trace.duration[work.event];
     visit(owner.node, launch,
-          owner.is_backward ? ModuleTimes{.backward_device = duration}
-                            : ModuleTimes{.device = duration});
+          owner.is_backward     ? ModuleTimes{.backward_device = duration}
+          : owner.is_recomputed ? ModuleTimes{.recompute_device = duration}
+                                : ModuleTimes{.device = duration});
   }
 }
 

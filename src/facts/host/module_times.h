@@ -15,6 +15,8 @@ struct ModuleTimes {
     device += other.device;
     backward_host += other.backward_host;
     backward_device += other.backward_device;
+    recompute_host += other.recompute_host;
+    recompute_device += other.recompute_device;
   }
 
   std::int64_t calls = 0;
@@ -23,6 +25,8 @@ struct ModuleTimes {
   Nanos device = 0;
   Nanos backward_host = 0;
   Nanos backward_device = 0;
+  Nanos recompute_host = 0;
+  Nanos recompute_device = 0;
 };
 
 // Calls `visit` with each piece of time, its node in Modules, and the host event it belongs to.

@@ -10,6 +10,7 @@
 #include "facts/host/threads.h"
 #include "facts/steps/missing_work.h"
 #include "read/dialect/job_signs.h"
+#include "read/dialect/patterns.h"
 
 namespace stepscope {
 namespace {
@@ -36,11 +37,13 @@ class StartupFinder {
     }
   }
 
-  // The first step has a right to compile.
+  // The first step has a right to compile, and so has the first to call a compiled function.
   void AddFirstCompiles() {
     const IntervalSet compiling = facts_.Shared<HostThreads>().TimeIn(Role::kCompile);
+    if (compiling.empty()) return;
+    const Nanos until = facts_.steps[std::max(0, FirstStepWithCompiledCode())].host.end;
     for (const Interval span : compiling.intervals()) {
-      if (span.start < facts_.steps[0].host.end) Add(Cause::kCompile, span);
+      if (span.start < until) Add(Cause::kCompile, span);
     }
   }
 
@@ -105,6 +108,20 @@ class StartupFinder {
 
  private:
   void Add(Cause cause, Interval span) { spans_[static_cast<std::size_t>(cause)].push_back(span); }
+
+  // kNoStep if that code had been compiled before.
+  [[nodiscard]] int FirstStepWithCompiledCode() const {
+    std::vector<bool> is_region;
+    is_region.reserve(trace_.forms.size());
+    for (const Form& form : trace_.forms)
+      is_region.push_back(CompiledFrameIn(trace_.strings[form.name]).has_value());
+    if (facts_.steps[0].thread >= trace_.tracks.size()) return kNoStep;
+    for (const EventId call : trace_.tracks[facts_.steps[0].thread].calls) {
+      if (is_region[trace_.form[call]])
+        return IsFirstCompilation(trace_.Name(call)) ? facts_.StepIndex(call) : kNoStep;
+    }
+    return kNoStep;
+  }
 
   void AddSlowRuntimeCalls(EventId outermost, Nanos shortest, bool may_launch) {
     for (const EventId call :

@@ -6,10 +6,17 @@
 namespace stepscope {
 namespace {
 
-constexpr bool ExplainsStall(Role role) {
-  return role == Role::kDataLoading || role == Role::kCompile || role == Role::kDeviceAllocation ||
-         role == Role::kHostCollective || role == Role::kCollectiveRange;
+constexpr bool IsLookedUp(Role role) {
+  using enum Role;
+  return role == kDataLoading || role == kCompile || role == kDeviceAllocation ||
+         role == kHostCollective || role == kCollectiveRange || role == kCollectiveCall ||
+         role == kStreamWait || role == kOptimizerStep;
 }
+
+struct ThreadUse {
+  bool is_listed = false;
+  bool occupies = false;
+};
 
 }  // namespace
 
@@ -17,21 +24,43 @@ HostThreads::HostThreads(const Facts& facts)
     : trace_(facts.trace), outermost_(trace_.tracks.size()) {
   std::set<TrackId> stepping;
   for (const Step& step : facts.steps) stepping.insert(step.thread);
+  std::vector<ThreadUse> uses;  // By form.
+  uses.reserve(trace_.forms.size());
   for (const Form& form : trace_.forms) {
+    uses.push_back({IsLookedUp(form.role) || form.role == Role::kPoll ||
+                        form.Has(Trait::kBackward) || form.kind == Kind::kAnnotation,
+                    form.role != Role::kHostCollective &&
+                        (form.OwnsWork() || form.kind == Kind::kRuntimeCall)});
     if (form.Has(Trait::kAutograd)) stepping.insert(form.track);
   }
   stepping_.assign(stepping.begin(), stepping.end());
 
   for (TrackId thread = 0; thread < trace_.tracks.size(); ++thread) {
     Nanos busy_until = std::numeric_limits<Nanos>::min();
-    for (const EventId call : trace_.tracks[thread].calls) {
-      const Form& form = trace_.FormOf(call);
-      if (ExplainsStall(form.role)) by_role_[form.role].push_back(call);
-      if (trace_.start[call] < busy_until || form.role == Role::kHostCollective) continue;
-      if (!form.OwnsWork() && form.kind != Kind::kRuntimeCall) continue;
+    const std::span<const EventId> calls = trace_.tracks[thread].calls;
+    for (std::size_t index = 0; index < calls.size(); ++index) {
+      const EventId call = calls[index];
+      const ThreadUse& use = uses[trace_.form[call]];
+      if (use.is_listed) Note(calls, index);
+      if (trace_.start[call] < busy_until || !use.occupies) continue;
       outermost_[thread].push_back(call);
       busy_until = trace_.End(call);
     }
+  }
+}
+
+void HostThreads::Note(std::span<const EventId> calls, std::size_t index) {
+  const EventId call = calls[index];
+  const Form& form = trace_.FormOf(call);
+  if (IsLookedUp(form.role)) by_role_[form.role].push_back(call);
+  if (form.Has(Trait::kBackward)) backward_.push_back(call);
+  if (form.kind == Kind::kAnnotation) annotations_.push_back(call);
+  if (form.role != Role::kPoll || index < 2) return;
+  if (!pollings_.empty() && pollings_.back().last == calls[index - 1]) {
+    pollings_.back().last = call;
+  } else if (trace_.RoleOf(calls[index - 1]) == Role::kPoll &&
+             trace_.RoleOf(calls[index - 2]) == Role::kPoll) {
+    pollings_.push_back({calls[index - 2], call});
   }
 }
 

@@ -163,13 +163,17 @@ int StepOf(const Trace& trace, std::span<const Step> steps, EventId event) {
   const EventId host_event = on_device ? trace.parent[event] : event;
   if (host_event == kNoEvent) return kNoStep;
   const Nanos start = trace.start[host_event];
-  const auto after = std::ranges::partition_point(
-      steps, [&](const Step& step) { return step.host.start <= start; });
-  if (after == steps.begin()) return kNoStep;
-  const Nanos end = (after - 1)->host.end;
-  return (on_device ? trace.End(host_event) <= end : start < end)
-             ? static_cast<int>(after - steps.begin()) - 1
-             : kNoStep;
+  // Events are mostly asked about in time order, so the last answer is tried first.
+  thread_local std::size_t begun = 0;
+  const auto has_begun = [&](const Step& step) { return step.host.start <= start; };
+  if (begun == 0 || begun > steps.size() || !has_begun(steps[begun - 1]) ||
+      (begun < steps.size() && has_begun(steps[begun])))
+    begun =
+        static_cast<std::size_t>(std::ranges::partition_point(steps, has_begun) - steps.begin());
+  if (begun == 0) return kNoStep;
+  const Nanos end = steps[begun - 1].host.end;
+  return (on_device ? trace.End(host_event) <= end : start < end) ? static_cast<int>(begun) - 1
+                                                                  : kNoStep;
 }
 
 FoundSteps FindSteps(const Trace& trace, std::string_view marker) {

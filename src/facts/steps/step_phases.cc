@@ -1,6 +1,7 @@
 #include "facts/steps/step_phases.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/interval_set.h"
 #include "base/statistics.h"
@@ -39,24 +40,42 @@ std::vector<Conduct> Observe(const Trace& trace, std::span<const Step> steps) {
                ? &all[static_cast<std::size_t>(after - steps.begin()) - 1]
                : nullptr;
   };
-  for (const Track& track : trace.tracks) {
-    bool is_capturing = false;
-    std::size_t index = 0;
-    for (const EventId call : track.calls) {
+  std::vector<std::uint8_t> is_telling;  // By form.
+  is_telling.reserve(trace.forms.size());
+  for (const Form& form : trace.forms)
+    is_telling.push_back(
+        Tells(form) || form.role == Role::kCaptureEnd || form.role == Role::kGraphLaunch ? 1 : 0);
+  const auto observe = [&](std::span<const EventId> calls, Conduct& conduct, bool& is_capturing) {
+    conduct.calls += std::ssize(calls);
+    for (const EventId call : calls) {
+      if (is_telling[trace.form[call]] == 0 && !is_capturing) continue;
       const Form& form = trace.FormOf(call);
       if (form.role == Role::kCaptureBegin || form.role == Role::kCaptureEnd)
         is_capturing = form.role == Role::kCaptureBegin;
       if (Conduct* last = form.role == Role::kOptimizerStep ? at(trace.End(call) - 1) : nullptr)
         last->ends_optimizer = true;
-      while (index + 1 < steps.size() && steps[index + 1].host.start <= trace.start[call]) ++index;
-      if (!steps[index].host.Holds(trace.start[call])) continue;
-      Conduct& conduct = all[index];
-      ++conduct.calls;
       conduct.has_backward |= form.Has(Trait::kBackward);
       conduct.starts_optimizer |= form.role == Role::kOptimizerStep;
       conduct.replays |= form.role == Role::kGraphLaunch;
       if (is_capturing && (form.role == Role::kKernelLaunch || form.role == Role::kCopyLaunch))
         ++conduct.captured_launches;
+    }
+  };
+  Conduct between_steps;
+  for (const Track& track : trace.tracks) {
+    bool is_capturing = false;
+    // A step's calls at a time, or those up to the next step.
+    for (std::span<const EventId> rest = track.calls; !rest.empty();) {
+      const Nanos now = trace.start[rest[0]];
+      const auto next = std::ranges::partition_point(
+          steps, [&](const Step& step) { return step.host.start <= now; });
+      Conduct* const conduct = at(now);
+      Nanos until = next == steps.end() ? std::numeric_limits<Nanos>::max() : next->host.start;
+      if (conduct != nullptr) until = std::min(until, next[-1].host.end);
+      const auto end = std::partition_point(
+          rest.begin() + 1, rest.end(), [&](EventId call) { return trace.start[call] < until; });
+      observe({rest.begin(), end}, conduct != nullptr ? *conduct : between_steps, is_capturing);
+      rest = {end, rest.end()};
     }
   }
   return all;

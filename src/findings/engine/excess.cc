@@ -1,8 +1,13 @@
 #include "findings/engine/excess.h"
 
+#include <algorithm>
+#include <array>
 #include <span>
+#include <tuple>
 
 #include "facts/host/sampled_frames.h"
+#include "read/dialect/communication.h"
+#include "read/dialect/job_signs.h"
 
 namespace stepscope {
 
@@ -17,6 +22,7 @@ Excess::Excess(const Inquiry& inquiry, std::span<const StepRef> slow,
     for (const StepRef ref : steps) {
       on_device_ +=
           sign * part(ref.step->PartTime(Part::kCompute) + ref.step->PartTime(Part::kMemcpy));
+      communicating_ += sign * part(ref.step->PartTime(Part::kComm));
       paused_ += sign * part(inquiry.Shared<Workloads>().Of(ref).total[Load::kPause]);
       const auto& profiles = ref.file->digest->Get<StepProfiles>();
       is_sampled_ = is_sampled_ || profiles.is_sampled;
@@ -32,17 +38,55 @@ Excess::Excess(const Inquiry& inquiry, std::span<const StepRef> slow,
   }
 }
 
-Excess::Largest Excess::Find(Activity activity, bool is_own) const {
-  constexpr double kHardly = 0.02;
-  Largest largest;
+std::vector<Excess::Largest> Excess::AllOf(Activity activity) const {
+  std::vector<Largest> all;
   for (const auto& [key, sum] : sums_) {
     const auto time = static_cast<Nanos>(sum.slow - sum.usual);
-    if (sum.samples > 0 && sum.samples < kFewestSamplesToName) continue;
-    if (key.first == activity && time > largest.time &&
-        (!is_own || sum.usual <= kHardly * sum.slow))
-      largest = {key.second, time, static_cast<Nanos>(sum.usual), sum.caller, sum.samples};
+    if (key.first == activity && time > 0 &&
+        (sum.samples == 0 || sum.samples >= kFewestSamplesToName))
+      all.push_back({key.second, time, static_cast<Nanos>(sum.usual), sum.caller, sum.samples});
   }
-  return largest;
+  return all;
+}
+
+Excess::Largest Excess::Of(Activity activity) const {
+  const std::vector<Largest> all = AllOf(activity);
+  return all.empty() ? Largest() : std::ranges::max(all, {}, &Largest::time);
+}
+
+Excess::Largest Excess::OwnScope() const {
+  constexpr Nanos kHardlyOneIn = 50;
+  std::vector<Largest> own = AllOf(Activity::kScope);
+  std::erase_if(own, [](const Largest& scope) {
+    return scope.usual * kHardlyOneIn > scope.usual + scope.time;
+  });
+  if (own.empty()) return {};
+  const Nanos most = std::ranges::max(own, {}, &Largest::time).time;
+  return std::ranges::max(own, {}, [&](const Largest& scope) {
+    const auto self = sums_.find({Activity::kUserCode, scope.name});
+    return std::tuple(scope.time * 4 >= most * 3, ChoreNamed(scope.name) != Chore::kUnknown,
+                      self != sums_.end() && self->second.slow * 2 >= static_cast<double>(most),
+                      scope.time);
+  });
+}
+
+// A call to another rank also holds the time that it takes to wake that one, and the step's mark
+// all waiting outside calls.
+bool Excess::IsWaiting(Activity activity, const Largest& part) const {
+  const bool is_mark = activity == Activity::kHostCall && part.name.empty();
+  return NamesCollectiveCall(part.name) ||
+         (is_mark && communicating_ * 2 >= static_cast<double>(part.time));
+}
+
+bool Excess::HasOwnCause(Nanos usual_step, Nanos rise, std::int64_t fewest_samples) const {
+  using enum Activity;
+  return std::ranges::any_of(std::array{kDeviceWork, kHostCall, kUserCode, kLoading, kCompiling},
+                             [&](Activity activity) {
+                               const Largest part = Of(activity);
+                               return !IsWaiting(activity, part) && part.RestsOn(fewest_samples) &&
+                                      part.time * 3 >= rise && part.time >= part.usual &&
+                                      Share(part.time, rise) >= 2 * Share(part.usual, usual_step);
+                             });
 }
 
 Excess::Largest Excess::ScopeHolding(Nanos least) const {

@@ -16,6 +16,10 @@ class Excess {
   Excess(const Inquiry& inquiry, std::span<const StepRef> slow, std::span<const StepRef> usual);
 
   struct Largest {
+    [[nodiscard]] bool RestsOn(std::int64_t fewest_samples) const {
+      return samples == 0 || samples >= fewest_samples;
+    }
+
     std::string_view name;
     Nanos time = 0;
     Nanos usual = 0;  // What the other steps spend on it.
@@ -23,9 +27,17 @@ class Excess {
     std::int64_t samples = 0;  // In the slow steps. 0 if its time is exact.
   };
   // A function with too few samples to be named is passed over.
-  [[nodiscard]] Largest Of(Activity activity) const { return Find(activity, false); }
-  // The largest function or annotation that hardly runs in the other steps.
-  [[nodiscard]] Largest OwnScope() const { return Find(Activity::kScope, true); }
+  [[nodiscard]] Largest Of(Activity activity) const;
+  // The largest function or annotation that hardly runs in the other steps. Of callers and callees
+  // that are about as large, the one whose name tells most, or else the innermost.
+  [[nodiscard]] Largest OwnScope() const;
+  // Whether something doubles, and has a third of `rise` and twice the share of it that it has of a
+  // usual step. A slower processor lengthens everything, though some operators more than others.
+  [[nodiscard]] bool HasOwnCause(Nanos usual_step, Nanos rise,
+                                 std::int64_t fewest_samples = 0) const;
+  [[nodiscard]] bool IsLikeASlowerCore(Nanos usual_step, Nanos rise) const {
+    return paused() * 2 < rise && !HasOwnCause(usual_step, rise);
+  }
 
   // The innermost sampled function that holds `least` of the excess, its callees included, and
   // that takes at least twice its usual time.
@@ -44,10 +56,12 @@ class Excess {
     std::int64_t samples = 0;
   };
 
-  [[nodiscard]] Largest Find(Activity activity, bool is_own) const;
+  [[nodiscard]] std::vector<Largest> AllOf(Activity activity) const;
+  [[nodiscard]] bool IsWaiting(Activity activity, const Largest& part) const;
 
   std::map<std::pair<Activity, std::string_view>, Sum> sums_;
   double on_device_ = 0;
+  double communicating_ = 0;
   double paused_ = 0;
   bool is_sampled_ = false;
 };

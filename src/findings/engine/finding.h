@@ -73,6 +73,8 @@ struct FindingKind {
   PartSpecs needs;
   bool saves_computation = false;  // For the budget: its cure shortens kernels, rather than waits.
   bool stops_job = false;          // Then it comes before those that cost time.
+  // For one that can set the job's pace: the share of a step that other cures can win meanwhile.
+  double (*leaves_to_others)(const Finding&) = nullptr;
 
   // From the finding alone, and never from a trace.
   Wording (*word)(const Finding&) = nullptr;

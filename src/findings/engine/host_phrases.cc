@@ -3,45 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "findings/registry.h"
-#include "symptoms/host/core_waits.h"
 #include "symptoms/lost_time.h"
 
 namespace stepscope {
-namespace {
-
-constexpr Measure kShareQueued{"share_waiting_for_a_core", Unit::kShare};
-constexpr Measure kSavingWithQueue{"saving_with_core_waits_ns"};
-
-}  // namespace
-
-void NoteCoreWaits(const Facts& facts, const HostLoss& loss, Evidence& evidence) {
-  if (const double share = loss.ShareAlsoIn(facts, facts.Shared<CoreWaits>().loss); share > 0)
-    evidence.Add(kShareQueued, share);
-}
-
-std::optional<Finding> LessCoreWaits(std::optional<Finding> finding, const Inquiry& inquiry) {
-  if (!finding || !finding->evidence.Has(kShareQueued)) return finding;
-  const Nanos whole = finding->lost.value_or(0);
-  finding->weight = whole * std::ssize(inquiry.job_steps);
-  finding->lost =
-      std::llround(static_cast<double>(whole) * (1 - finding->evidence.Real(kShareQueued)));
-  finding->evidence.Add(kSavingWithQueue, whole);
-  return finding;
-}
-
-std::string CoreWaitsNote(const Evidence& evidence) {
-  constexpr double kWorthSaying = 0.1;
-  return evidence.Real(kShareQueued) < kWorthSaying
-             ? ""
-             : fmt::format(" Waits for a core stretch that to {}.",
-                           FormatDuration(evidence.Integer(kSavingWithQueue)));
-}
 
 std::string FewSamplesNote(const Evidence& evidence) {
   constexpr std::int64_t kEnough = 50;

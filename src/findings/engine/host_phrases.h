@@ -16,13 +16,6 @@ inline constexpr Measure kSamplesBehind{"samples", Unit::kCount, Combine::kSum};
 // The subjects that have much of a measure, as in "tokenize (70%) and pad (25%)".
 [[nodiscard]] std::string NameSubjects(const Evidence& evidence, const Measure& measure);
 
-// A loss is judged and ranked by its time on the clock, so that a busy machine does not hide it.
-// Its saving leaves out the waits for a core, which are cpu_contention's.
-void NoteCoreWaits(const Facts& facts, const HostLoss& loss, Evidence& evidence);
-[[nodiscard]] std::optional<Finding> LessCoreWaits(std::optional<Finding> finding,
-                                                   const Inquiry& inquiry);
-[[nodiscard]] std::string CoreWaitsNote(const Evidence& evidence);
-
 [[nodiscard]] const FindingKind& KindNamed(std::string_view name);
 
 }  // namespace stepscope

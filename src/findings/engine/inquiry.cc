@@ -79,9 +79,11 @@ Nanos Inquiry::Saving(const JobGraph::Delays& delays, std::optional<std::size_t>
   const auto& job = Shared<JobGraph>();
   Mean saving;
   for (const JobStep& job_step : job_steps) {
+    // What made it slow is another finding's. Beneath that, it saves what the others do.
+    if (job_step.is_slow) continue;
     for (const StepRef ref : job_step.steps) {
       if (ref.file->worker == worker.value_or(ref.file->worker))
-        saving.Add(job_step.is_slow ? 0 : -job.Growth(delays, ref));
+        saving.Add(-job.Growth(delays, ref));
     }
   }
   return saving.Rounded();

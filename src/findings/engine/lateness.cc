@@ -16,6 +16,7 @@
 #include "base/statistics.h"
 #include "base/units.h"
 #include "findings/engine/difference.h"
+#include "findings/engine/excess.h"
 #include "findings/engine/host_phrases.h"
 #include "symptoms/core_sharing.h"
 
@@ -206,10 +207,12 @@ bool Lateness::IsWithinJitter(bool counts_operators) const {
   const ByLoad<Nanos> own = workloads_.ExcessOf(late[example]);
   const bool has_device = late[example].file->digest->Get<ReplayGraph>().has_device_work;
   if (has_device && OnDevice(own) >= OnHost(own)) return false;
+  const FindingKind& collecting = KindNamed("garbage_collection");  // Rare and long, but no jitter.
   Mean usual;
   for (const StepRef ref : on_time) {
     const ByLoad<Nanos>& total = workloads_.Of(ref).total;
-    usual.Add(OnHost(total) + (has_device || !counts_operators ? 0 : OnDevice(total)));
+    usual.Add(std::max<Nanos>(0, OnHost(total) - LostTo(ref, collecting)) +
+              (has_device || !counts_operators ? 0 : OnDevice(total)));
   }
   return static_cast<double>(excess) <
          kDeviations * usual.StandardError() * std::sqrt(static_cast<double>(usual.count()));
@@ -222,6 +225,16 @@ bool Lateness::NarrowToPauses() {
   lost = std::min(lost, excess * std::ssize(late) / steps);
   return std::ssize(late) * 4 >= steps * 3 && !IsWithinJitter(false) &&
          Share(lost, inquiry_.mean_step) >= kLeastShareIfUnsteady;
+}
+
+// On a shared machine a core can take half as long again as the next for seconds, whatever it runs.
+bool Lateness::IsOnlyASlowerCore(bool is_steady) const {
+  constexpr double kMostShareByChance = 0.25;
+  constexpr Nanos kLongestByChance = 30 * kSecond;
+  if (is_steady && (Share(lost, inquiry_.mean_step) >= kMostShareByChance ||
+                    inquiry_.mean_step * std::ssize(inquiry_.job_steps) > kLongestByChance))
+    return false;
+  return Excess(inquiry_, late, on_time).IsLikeASlowerCore(inquiry_.mean_step - excess, excess);
 }
 
 void Lateness::Judge(bool is_rotating) {
@@ -254,6 +267,7 @@ void Lateness::Judge(bool is_rotating) {
   if (!is_steady && larger == nullptr && IsWithinJitter(true) &&
       (is_on_device || is_imbalance || !NarrowToPauses()))
     return;
+  if (!is_on_device && !is_imbalance && IsOnlyASlowerCore(is_steady)) return;
   // Narrowing may have chosen other steps.
   latest.clear();
   for (const StepRef ref : late) latest.insert(ref.file->worker);

@@ -46,6 +46,7 @@ struct Lateness {
   [[nodiscard]] bool GrowsInBothPasses() const;
   [[nodiscard]] bool ComputesMoreOnHost() const;
   [[nodiscard]] bool IsWithinJitter(bool counts_operators) const;
+  [[nodiscard]] bool IsOnlyASlowerCore(bool is_steady) const;
   [[nodiscard]] bool NarrowToPauses();
   void Judge(bool is_rotating);
 

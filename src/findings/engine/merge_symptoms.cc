@@ -110,7 +110,7 @@ std::vector<Sufferer> FindSufferers(const FindingKind& kind, const Inquiry& inqu
       if (!ref.file->IsChosen(inquiry.query)) continue;
       const Nanos counted = kind.least_share > 0 ? lateness.CountedIn(ref) : 0;
       const Nanos lost = job_step.is_slow ? 0 : std::max<Nanos>(0, LostTo(ref, kind) - counted);
-      workers[ref.file->worker].lost.Add(lost);
+      if (!job_step.is_slow) workers[ref.file->worker].lost.Add(lost);
       workers[ref.file->worker].step.Add(ref.step->span.Length());
       workers[ref.file->worker].startup.Add(StartupIn(ref));
       if (SymptomOf(*ref.file, kind) != nullptr) lost_in_file[ref.file] += lost;

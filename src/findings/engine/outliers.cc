@@ -58,16 +58,18 @@ void Claim(std::span<JobStep* const> outliers, std::size_t fewest,
   for (JobStep* outlier : explained) outlier->is_slow = false;
 }
 
-// The slow steps among all whose numbers are `period` apart from `first`'s. None unless that is all
-// of those.
+// The slow steps among all whose numbers are `period` apart from `first`'s. None unless that is
+// four in five of those, since a noisy step can hide one.
 std::vector<const JobStep*> Recurrences(const Inquiry& inquiry, const JobStep& first,
                                         std::int64_t period) {
   std::vector<const JobStep*> found;
+  std::size_t due = 0;
   for (const JobStep& job_step : inquiry.job_steps) {
     if ((job_step.first().number - first.first().number) % period != 0) continue;
-    if (!job_step.is_slow) return {};
-    found.push_back(&job_step);
+    ++due;
+    if (job_step.is_slow) found.push_back(&job_step);
   }
+  if (found.size() * 5 < due * 4) found.clear();
   return found;
 }
 

@@ -32,6 +32,10 @@ Pipeline::Stage Summarize(const Workloads& workloads,
     stage.work[pass] = typical([&](StepRef ref) { return workloads.Of(ref).passes[pass].work; });
   stage.passes = typical([&](StepRef ref) { return workloads.Of(ref).In(Pass::kForward).pieces; });
   stage.wait = typical(WaitForStages);
+  stage.overhead = typical([&](StepRef ref) {
+    const Nanos brief = ref.step->PartTime(Part::kOther) - workloads.Of(ref).total[Load::kPause];
+    return ref.step->device_events > 0 ? 0 : std::max<Nanos>(0, brief);
+  });
   return stage;
 }
 
@@ -53,6 +57,7 @@ Pipeline::Pipeline(const Inquiry& inquiry) {
   std::array<double, kPasses> mean_work{};
   Mean wait;
   Mean passes;
+  Mean overhead;
   for (const auto& [number, by_worker] : steps) {
     Stage& stage = stages.emplace_back(Summarize(workloads, by_worker));
     stage.number = number;
@@ -60,6 +65,7 @@ Pipeline::Pipeline(const Inquiry& inquiry) {
       mean_work[pass] += Share(stage.work[pass], std::ssize(steps));
     wait.Add(stage.wait);
     passes.Add(stage.passes);
+    overhead.Add(stage.overhead);
   }
 
   std::vector<std::array<double, kPasses>> factors(depth, {1, 1, 1});
@@ -74,11 +80,13 @@ Pipeline::Pipeline(const Inquiry& inquiry) {
   // While the pipeline fills and drains, each stage waits for one forward and one backward pass of
   // every other. With micro-batches of half the size, that takes half as long.
   if (passes.value() < 1) return;
-  const double micro_batch = (mean_work[static_cast<std::size_t>(Pass::kForward)] +
-                              mean_work[static_cast<std::size_t>(Pass::kBackward)]) /
-                             passes.value();
+  const double micro_batch =
+      (mean_work[static_cast<std::size_t>(Pass::kForward)] +
+       mean_work[static_cast<std::size_t>(Pass::kBackward)] - overhead.value()) /
+      passes.value();
   bubble_saves = std::min<Nanos>(std::llround(static_cast<double>(depth - 1) * micro_batch / 2),
                                  wait.Rounded());
+  doubling_costs = overhead.Rounded();
 }
 
 }  // namespace stepscope

@@ -19,6 +19,9 @@ struct Pipeline {
     std::array<Nanos, kPasses> work{};  // In a step of its median rank.
     std::int64_t passes = 0;            // Forward ones, likewise.
     Nanos wait = 0;                     // For other stages, in the mean.
+    // In a step, the Python around its operators, which is the same for a micro-batch of any size.
+    // 0 with a GPU, whose host runs ahead.
+    Nanos overhead = 0;
     StepRef example;
     std::size_t ranks = 0;
   };
@@ -29,6 +32,7 @@ struct Pipeline {
   std::size_t depth = 0;      // Likewise 0.
   Nanos evening_saves = 0;
   Nanos bubble_saves = 0;
+  Nanos doubling_costs = 0;  // The overhead of twice the micro-batches.
 };
 
 }  // namespace stepscope

@@ -37,14 +37,16 @@ std::vector<LifeOfRank> LivesToJudge(const Inquiry& inquiry) {
   if (!inquiry.query.extent.is_all() || inquiry.job_steps.empty() ||
       (inquiry.job_steps[0].first().phase == Phase::kEval && inquiry.phases.size() > 1))
     return lives;
+  std::vector<std::optional<StepRef>> last_of_file(inquiry.run.files.size());
+  for (const JobStep& step : inquiry.job_steps) {
+    for (const StepRef ref : step.steps) last_of_file[inquiry.run.IndexOf(*ref.file)] = ref;
+  }
   for (const StepLogs::OfProcess& process : inquiry.Shared<StepLogs>().all) {
     std::optional<StepRef> last;
-    for (auto step = inquiry.job_steps.rbegin(); !last && step != inquiry.job_steps.rend();
-         ++step) {
-      for (const StepRef ref : step->steps) {
-        if (ref.file->IsChosen(inquiry.query) && std::ranges::count(process.files, ref.file) > 0)
-          last = ref;
-      }
+    for (const RunFile* file : process.files) {
+      const std::optional<StepRef> own = last_of_file[inquiry.run.IndexOf(*file)];
+      if (own && file->IsChosen(inquiry.query) && (!last || own->job_step() >= last->job_step()))
+        last = own;
     }
     if (!last) continue;
     lives.push_back({&process, {*last, last->step->span, 1, {}, inquiry.mean_step}});
@@ -161,7 +163,7 @@ RhythmInHistory::RhythmInHistory(const Inquiry& inquiry) {
     if (IsLeftToTraces(*own, inquiry)) continue;
     rhythm = own;
     place = std::move(life.place);
-    const SavedTraces saved(*life.process);
+    const SavedTraces& saved = life.process->saved;
     std::string_view trace;
     for (const LoggedSteps& row : log.rows) {
       if (row.longest_step == 0 || !own->Has(row.longest_step)) continue;

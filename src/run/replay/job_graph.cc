@@ -1,5 +1,7 @@
 #include "run/replay/job_graph.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -7,6 +9,9 @@
 #include <numeric>
 #include <utility>
 #include <vector>
+
+#include "base/units.h"
+#include "trace/defect_kinds.h"
 
 namespace stepscope {
 namespace {
@@ -110,7 +115,8 @@ void JobGraph::Sort() {
   std::vector<std::pair<Place, std::size_t>> stack;  // With the inputs that are left.
   const auto enter = [&](Place place) {
     State& state = states[IndexOf(place)];
-    if (state == State::kOpen) ++cycles_;
+    if (state == State::kOpen && cycles_++ == 0)
+      on_first_cycle_ = place.file == kMeetings ? stack.back().first : place;
     if (state != State::kNew) return;
     state = State::kOpen;
     stack.emplace_back(place, InputCount(place));
@@ -129,6 +135,25 @@ void JobGraph::Sort() {
       }
     }
   }
+}
+
+std::optional<Defect> JobGraph::CycleDefect() const {
+  if (cycles_ == 0) return std::nullopt;
+  const RunFile& file = run_.files[on_first_cycle_.file];
+  const ReplayGraph& graph = *graphs_[on_first_cycle_.file];
+  const bool departs = graph.nodes[on_first_cycle_.node].kind == NodeKind::kDeparture;
+  const int step = graph.pieces[graph.nodes[on_first_cycle_.node - (departs ? 1 : 0)].piece].step;
+  return DefectName("circular_waits")
+      .With(
+          cycles_,
+          fmt::format(
+              "As their collectives were matched, the ranks wait for each other in a "
+              "circle{}, so some matches are wrong. A replay leaves out {}, and savings and "
+              "predictions may promise too much. Check that the traces are of one job and the same "
+              "steps, and record with record_shapes=True.",
+              step == kNoStep ? ""
+                              : fmt::format(", as in step {}", file.digest->steps[step].number),
+              Counted(cycles_, "wait")));
 }
 
 std::pair<Nanos, std::size_t> JobGraph::Evaluate(Place place, const Plan& plan,

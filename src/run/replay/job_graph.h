@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -51,6 +52,8 @@ class JobGraph {
 
   // Waits that were left out, since they would have a rank wait for its own future.
   [[nodiscard]] std::int64_t cycles() const { return cycles_; }
+  // The same, for the defects table. Null if there are none.
+  [[nodiscard]] std::optional<Defect> CycleDefect() const;
 
  private:
   static constexpr std::uint32_t kMeetings = ~std::uint32_t{0};
@@ -91,6 +94,7 @@ class JobGraph {
   // By place in that order: what a node's inputs leave of its measured time unexplained.
   std::vector<std::pair<std::size_t, Nanos>> rests_;
   std::int64_t cycles_ = 0;
+  Place on_first_cycle_;
 };
 
 }  // namespace stepscope

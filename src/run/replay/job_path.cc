@@ -2,14 +2,32 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
 #include <utility>
 #include <vector>
 #include "base/equal_range.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
+
+std::vector<StepRef> LastToEnd(const Run& run, const Query& query) {
+  std::map<std::size_t, StepRef> last;
+  const auto end = [](StepRef ref) { return ref.file->Aligned(ref.step->span.end); };
+  for (const RunFile& file : run.files) {
+    if (!file.IsChosen(query) || IsMemorySnapshot(file.info())) continue;
+    for (const StepRef ref : ChosenSteps(file, query)) {
+      StepRef& known = last.try_emplace(ref.job_step(), ref).first->second;
+      if (end(ref) > end(known)) known = ref;
+    }
+  }
+  std::vector<StepRef> steps;
+  steps.reserve(last.size());
+  for (const auto& [job_step, step] : last) steps.push_back(step);
+  return steps;
+}
 
 JobPathFinder::JobPathFinder(const Run& run) : run_(run), by_event_(run.files.size()) {
   for (const RunFile& file : run.files) {

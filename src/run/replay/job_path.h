@@ -15,6 +15,9 @@ struct JobPathSegment {
   PathForest::Stretch stretch;  // On that file's clock.
 };
 
+// Where the path of each job step starts from: of the chosen ranks' steps, the one that ends last.
+[[nodiscard]] std::vector<StepRef> LastToEnd(const Run& run, const Query& query);
+
 // Follows the critical path from rank to rank. Needs the digests' PathForest.
 class JobPathFinder {
  public:

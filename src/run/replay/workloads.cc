@@ -136,7 +136,14 @@ void Workloads::Even(StepRef step, const ReplayGraph::Piece& piece,
 
 Plan Workloads::ShareAmongPeers() const {
   return ByPiece([&](StepRef step, const ReplayGraph::Piece& piece, ByLoad<float>& factors) {
-    if (const Peers* peers = GroupOf(step)) Even(step, piece, peers->mean_work, factors);
+    const Peers* peers = GroupOf(step);
+    if (peers == nullptr) return;
+    // A light rank would come to run as the heavy ones then do. Stretching it would also stretch
+    // its fixed costs, and have the two wait for each other in turn.
+    const bool is_light = static_cast<double>(Of(step).In(piece.pass).work) <
+                          peers->mean_work[static_cast<std::size_t>(piece.pass)];
+    if (!is_light || stages.is_in_pipeline[step.file->worker])
+      Even(step, piece, peers->mean_work, factors);
   });
 }
 
@@ -149,9 +156,16 @@ Plan Workloads::Balance(std::span<const StepRef> steps) const {
 
 Plan Workloads::ScaleStages(std::span<const std::array<double, kPasses>> factors) const {
   return ByPiece([&](StepRef step, const ReplayGraph::Piece& piece, ByLoad<float>& own) {
-    if (stages.is_in_pipeline[step.file->worker])
-      own[Load::kWork] = static_cast<float>(
-          factors[stages.of_worker[step.file->worker]][static_cast<std::size_t>(piece.pass)]);
+    if (!stages.is_in_pipeline[step.file->worker]) return;
+    double factor =
+        factors[stages.of_worker[step.file->worker]][static_cast<std::size_t>(piece.pass)];
+    // On the host, a long piece also holds whatever else the thread did, which no layer changes.
+    if (!GraphOf(run_.IndexOf(*step.file)).has_device_work) {
+      const Workload::OfPass& pass = Of(step).In(piece.pass);
+      if (piece.load[Load::kWork] <= pass.least) return;
+      factor = 1 + (factor - 1) * Share(pass.work, pass.pieces * piece.load[Load::kWork]);
+    }
+    own[Load::kWork] = static_cast<float>(std::max(0.0, factor));
   });
 }
 

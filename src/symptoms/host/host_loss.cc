@@ -32,17 +32,6 @@ Nanos HostLoss::InSteadySteps(const Facts& facts) const {
   return lost;
 }
 
-double HostLoss::ShareAlsoIn(const Facts& facts, const HostLoss& other) const {
-  double all = 0;
-  double both = 0;
-  for (const Stretch& stretch : stretches_) {
-    if (!facts.IsSteady(facts.StepAt(stretch.span.start))) continue;
-    all += stretch.share * static_cast<double>(stretch.span.Length());
-    both += stretch.share * static_cast<double>(other.Within(stretch.span));
-  }
-  return all > 0 ? both / all : 0;
-}
-
 Symptom HostLoss::ToSymptom(const Facts& facts) const {
   LostTime lost(facts);
   for (const Stretch& stretch : stretches_) lost.Add(stretch.span, {}, stretch.share);

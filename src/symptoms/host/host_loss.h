@@ -21,8 +21,6 @@ class HostLoss {
   [[nodiscard]] bool empty() const { return stretches_.empty(); }
   [[nodiscard]] Nanos Within(Interval window) const;
   [[nodiscard]] Nanos InSteadySteps(const Facts& facts) const;
-  // The share of that which `other` takes too.
-  [[nodiscard]] double ShareAlsoIn(const Facts& facts, const HostLoss& other) const;
   // With the cure that the loss is gone, and no evidence yet.
   [[nodiscard]] Symptom ToSymptom(const Facts& facts) const;
 

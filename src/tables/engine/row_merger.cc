@@ -65,8 +65,12 @@ void RowMerger::MergeRow(Group& group, const std::vector<Cell>& row) const {
   if (is_first) group.cells = row;
   for (std::size_t field = 0; field < fields_.size(); ++field) {
     if (fields_[field].merge == Merge::kHeaviest && !row[field].is_null()) {
-      const Cell& weight = row[inputs_[field]];
-      group.weights[{field, row[field]}] += weight.is_null() ? 0 : weight.real();
+      const auto amount = [&](std::size_t at) {
+        return at >= row.size() || row[at].is_null() ? 0 : row[at].real();
+      };
+      Weight& weight = group.weights[{field, row[field]}];
+      weight.first += amount(inputs_[field]);
+      if (!fields_[field].per.empty()) weight.second += amount(FieldIndex(fields_[field].per));
     } else if (!is_first) {
       group.cells[field] = CombineCells(fields_[field].merge, group.cells[field], row[field]);
     }
@@ -74,11 +78,14 @@ void RowMerger::MergeRow(Group& group, const std::vector<Cell>& row) const {
 }
 
 void RowMerger::Finish(Group& group, const std::vector<double>& sums) const {
-  std::vector<double> heaviest(fields_.size(), -1);
+  std::vector<Weight> heaviest(fields_.size(), {-1, 0});
   for (const auto& [choice, weight] : group.weights) {
     if (weight <= heaviest[choice.first]) continue;
     heaviest[choice.first] = weight;
-    group.cells[choice.first] = choice.second;
+    // Where all the weight is in rows without a value, no other value may take the blame.
+    const Cell& whole = group.cells[inputs_[choice.first]];
+    const bool is_bystander = weight.first == 0 && !whole.is_null() && whole.real() > 0;
+    group.cells[choice.first] = is_bystander ? Cell() : choice.second;
   }
   for (std::size_t index = 0; index < fields_.size(); ++index) {
     const Field& field = fields_[index];

@@ -17,10 +17,12 @@ class RowMerger {
   void AppendTo(Table& table, std::string_view run);
 
  private:
+  // The sums of a kHeaviest field's `of` and, to break ties, of its `per` if it has one.
+  using Weight = std::pair<double, double>;
   struct Group {
     const RunFile* file = nullptr;                           // One of those merged.
     std::vector<Cell> cells;                                 // By field.
-    std::map<std::pair<std::size_t, Cell>, double> weights;  // By field and value.
+    std::map<std::pair<std::size_t, Cell>, Weight> weights;  // By field and value.
   };
 
   [[nodiscard]] std::size_t FieldIndex(std::string_view name) const;
