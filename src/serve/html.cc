@@ -1,8 +1,8 @@
 #include "serve/html.h"
 
+#include <fmt/format.h>
+
 #include "serve/page.h"
-#include "serve/table_json.h"
-#include "tables/catalogue.h"
 
 namespace stepscope {
 namespace {
@@ -45,27 +45,7 @@ std::string ViewerPage() {
   return Page(R"(<link rel="stylesheet" href="app.css">)", R"(<script src="app.js"></script>)");
 }
 
-std::vector<const TableSpec*> ReportTables() {
-  std::vector<const TableSpec*> tables = AllTables();
-  std::erase_if(tables, [](const TableSpec* table) { return table->lists_events; });
-  return tables;
-}
-
-std::string OfflineReport(const Loaded& loaded, const Query& query) {
-  constexpr std::size_t kMostRows = 3000;
-  const std::vector<const TableSpec*> tables = ReportTables();
-  JsonWriter json;
-  WriteState(json.Open('{').Key("state"), loaded, 1, tables);
-  json.List("tables", loaded.runs, [&](const Run& run) {
-    for (const TableSpec* spec : tables) {
-      Table table = BuildTable(*spec, {&run, 1}, query);
-      table.RemoveColumn(table.IndexOf("run"));
-      WriteTablePage(
-          json.Open('{').Member("run", run.name).Member("name", spec->name).Key("page").Open('{'),
-          table, 0, kMostRows, spec->if_empty);
-      json.Close('}').Close('}');
-    }
-  });
+std::string OfflineReport(std::string_view data) {
   constexpr std::string_view kPolicy =
       "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
       "base-uri 'none'; form-action 'none'";
@@ -74,7 +54,7 @@ std::string OfflineReport(const Loaded& loaded, const Query& query) {
                   kPolicy, PageStyle()),
       fmt::format(
           "<script type=\"application/json\" id=\"report\">{}</script>\n<script>{}</script>",
-          WithoutTags(json.Close('}').Take()), PageScript()));
+          WithoutTags(data), PageScript()));
 }
 
 }  // namespace stepscope

@@ -25,8 +25,10 @@ namespace http = beast::http;
 using Tcp = asio::ip::tcp;
 
 constexpr std::size_t kThreads = 32;  // A slow query holds one.
-constexpr std::uint32_t kMostRequestBytes = 64 << 10;
+constexpr std::uint32_t kMostHeaderBytes = 64 << 10;
+constexpr std::uint64_t kMostBodyBytes = 2 << 20;  // web/src/api.ts knows it too.
 constexpr std::chrono::seconds kRequestTime{5};
+constexpr std::chrono::seconds kBodyTime{30};
 
 // Undoes the escapes of a query string.
 std::string Unescaped(std::string_view text) {
@@ -45,10 +47,12 @@ std::string Unescaped(std::string_view text) {
   return plain;
 }
 
-PageRequest RequestOf(const http::request<http::empty_body>& message) {
+PageRequest RequestOf(const http::request<http::string_body>& message) {
   const std::string target(message.target());
   const std::size_t mark = target.find('?');
-  const std::string query = mark == std::string::npos ? "" : target.substr(mark + 1);
+  const std::string query = message.method() == http::verb::post ? message.body()
+                            : mark == std::string::npos          ? ""
+                                                                 : target.substr(mark + 1);
   std::map<std::string, std::string> values;
   for (const std::string_view pair : Split(query, '&')) {
     const std::string_view name = pair.substr(0, pair.find('='));
@@ -67,15 +71,28 @@ class Session : public std::enable_shared_from_this<Session> {
       : stream_(std::move(socket)), answer_(answer) {}
 
   void Read() {
-    parser_.emplace().header_limit(kMostRequestBytes);
+    parser_.emplace().header_limit(kMostHeaderBytes);
+    parser_->body_limit(kMostBodyBytes);
     stream_.expires_after(kRequestTime);
     http::async_read_header(stream_, unread_, *parser_,
                             [self = shared_from_this()](beast::error_code error, std::size_t) {
-                              if (!error) self->Respond();
+                              if (!error) self->ReadBody();
                             });
   }
 
  private:
+  void ReadBody() {
+    if (parser_->is_done() || parser_->get().method() != http::verb::post) {
+      Respond();
+      return;
+    }
+    stream_.expires_after(kBodyTime);
+    http::async_read(stream_, unread_, *parser_,
+                     [self = shared_from_this()](beast::error_code error, std::size_t) {
+                       if (!error) self->Respond();
+                     });
+  }
+
   void Respond() {
     const auto& request = parser_->get();
     Reply reply = answer_(RequestOf(request));
@@ -95,7 +112,7 @@ class Session : public std::enable_shared_from_this<Session> {
   beast::tcp_stream stream_;
   const LoopbackHttp::Answer& answer_;
   beast::flat_buffer unread_;
-  std::optional<http::request_parser<http::empty_body>> parser_;
+  std::optional<http::request_parser<http::string_body>> parser_;
   http::response<http::string_body> response_;
 };
 

@@ -10,7 +10,7 @@ namespace stepscope {
 
 inline constexpr const char* kLoopback = "127.0.0.1";
 
-// A request without its body, which the viewer never needs.
+// The parameters of a POST are in its body, spelled as in an address.
 struct PageRequest {
   std::string method;
   std::string host;

@@ -32,8 +32,8 @@ bool IsLoopbackName(const std::string& host) {
 
 }  // namespace
 
-Server::Server(std::shared_ptr<Workspace> workspace, int port)
-    : viewer_(std::move(workspace)),
+Server::Server(std::shared_ptr<Workspace> workspace, int port, std::vector<std::string> arguments)
+    : viewer_(std::move(workspace), std::move(arguments)),
       prefix_(SecretPrefix()),
       http_(port, [this](const PageRequest& request) { return Answer(request); }) {}
 
@@ -44,8 +44,11 @@ Reply Server::Answer(const PageRequest& request) {
                       "port with ssh -L.");
   if (!StartsWithSecret(request.path, prefix_))
     return ErrorReply(403, "Open the whole address that stepscope view printed.");
-  if (request.method != "GET") return ErrorReply(405, "Only GET is served.");
-  return viewer_.Answer(std::string_view(request.path).substr(prefix_.size()), request.parameters);
+  const std::string_view path = std::string_view(request.path).substr(prefix_.size());
+  // A query can be too long for an address.
+  if (request.method != "GET" && (request.method != "POST" || path != "api/sql"))
+    return ErrorReply(405, "Only GET is served, and POST for queries.");
+  return viewer_.Answer(path, request.parameters);
 }
 
 std::string Server::url() const {

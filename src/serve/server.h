@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "serve/http.h"
 #include "serve/viewer.h"
@@ -12,7 +13,7 @@ namespace stepscope {
 class Server {
  public:
   // Port 0 takes any free one. Throws Error if the port cannot be had.
-  Server(std::shared_ptr<Workspace> workspace, int port);
+  Server(std::shared_ptr<Workspace> workspace, int port, std::vector<std::string> arguments = {});
 
   [[nodiscard]] int port() const { return http_.port(); }
   [[nodiscard]] std::string url() const;

@@ -1,5 +1,6 @@
 #include "serve/table_json.h"
 
+#include <filesystem>
 #include <set>
 
 #include "read/dialect/kernel_name.h"
@@ -26,12 +27,54 @@ void WriteColumn(JsonWriter& json, const Table& table, std::size_t index) {
   json.Member("is_detail", column.is_detail).Member("max", max).Member("sum", sum).Close('}');
 }
 
-void WriteFile(JsonWriter& json, const Run& run, const RunFile& file) {
+class Arguments {
+ public:
+  explicit Arguments(std::span<const std::string> paths) {
+    for (const std::string& path : paths) prefixes_.push_back(PrefixOf(path));
+  }
+
+  // The index of the one that names the file most closely.
+  [[nodiscard]] std::size_t Naming(const std::string& file) const {
+    if (prefixes_.size() < 2) return 0;
+    const std::string path = PrefixOf(file);
+    const auto closeness = [&](const std::string& prefix) {
+      return path.starts_with(prefix) ? prefix.size() : 0;
+    };
+    return std::ranges::max_element(prefixes_, {}, closeness) - prefixes_.begin();
+  }
+
+ private:
+  static std::string PrefixOf(const std::string& path) {
+    std::error_code ignored;
+    return (std::filesystem::absolute(path, ignored) / "").lexically_normal().string();
+  }
+
+  std::vector<std::string> prefixes_;
+};
+
+std::vector<std::string_view> PhaseNamesOf(const Run& run) {
+  std::set<Phase> phases;
+  for (const RunFile& file : run.files) {
+    for (const Step& step : file.digest->steps) phases.insert(step.phase);
+  }
+  phases.erase(Phase::kUnknown);
+  std::vector<std::string_view> names;
+  names.reserve(phases.size());
+  for (const Phase phase : phases) names.push_back(NameOf(phase));
+  return names;
+}
+
+void WriteFile(JsonWriter& json, const Run& run, const RunFile& file, const Arguments& arguments) {
+  constexpr Nanos kNanosPerMilli = 1'000'000;
   const TraceInfo& info = file.info();
   json.Open('{')
       .Member("file", &file - run.files.data())
       .Member("path", info.file)
       .Member("label", info.Label());
+  json.Member("place_in_file", info.place_in_file)
+      .Member("fingerprint", fmt::format("{:06x}", info.fingerprint & 0xffffffU))
+      .Member("argument", arguments.Naming(info.file))
+      .Member("recorded_ms", info.Wall().start / kNanosPerMilli);
   json.Member("rank", info.rank)
       .Member("worker", file.worker)
       .Member("worker_name", file.worker_name)
@@ -71,7 +114,8 @@ void WriteTablePage(JsonWriter& json, const Table& table, std::size_t offset, st
 }
 
 void WriteState(JsonWriter& json, const Loaded& loaded, std::int64_t version,
-                std::span<const TableSpec* const> tables) {
+                std::span<const TableSpec* const> tables, std::span<const std::string> arguments) {
+  const Arguments named(arguments);
   json.Open('{')
       .Member("version", version)
       .List("warnings", loaded.warnings,
@@ -79,7 +123,8 @@ void WriteState(JsonWriter& json, const Loaded& loaded, std::int64_t version,
   json.List("runs", loaded.runs, [&](const Run& run) {
     json.Open('{')
         .Member("name", run.name)
-        .List("files", run.files, [&](const RunFile& file) { WriteFile(json, run, file); })
+        .List("files", run.files, [&](const RunFile& file) { WriteFile(json, run, file, named); })
+        .List("phases", PhaseNamesOf(run))
         .Close('}');
   });
   json.List("tables", tables, [&](const TableSpec* table) {

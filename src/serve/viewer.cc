@@ -1,6 +1,5 @@
 #include "serve/viewer.h"
 
-#include <chrono>
 #include <fstream>
 #include <numeric>
 #include <sstream>
@@ -8,30 +7,16 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "serve/html.h"
+#include "serve/job/routes.h"
 #include "serve/page.h"
+#include "serve/row_filter.h"
+#include "serve/scope.h"
 #include "serve/table_json.h"
-#include "serve/timeline/routes.h"
-#include "sql/statement.h"
-#include "table/write.h"
 #include "tables/catalogue.h"
-#include "workspace/choice.h"
+#include "workspace/standing.h"
 
 namespace stepscope {
 namespace {
-
-Reply ReplyOf(std::string_view type, std::string body, int status = 200) {
-  return {status,
-          {{"Content-Type", fmt::format("{}; charset=utf-8", type)},
-           {"Content-Security-Policy",
-            "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src "
-            "data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"},
-           {"X-Content-Type-Options", "nosniff"},
-           {"Referrer-Policy", "no-referrer"},
-           {"Cache-Control", "no-store"}},
-          std::move(body)};
-}
-
-Reply Json(std::string body) { return ReplyOf("application/json", std::move(body)); }
 
 // STEPSCOPE_PAGE lets the page be worked on without linking the program again.
 std::string Asset(std::string_view name, std::string_view embedded) {
@@ -40,54 +25,6 @@ std::string Asset(std::string_view name, std::string_view embedded) {
   std::ostringstream text;
   text << std::ifstream(fmt::format("{}/{}", folder, name)).rdbuf();
   return text.str();
-}
-
-const Run& FindRun(const Loaded& loaded, std::string_view name) {
-  const auto run = std::ranges::find(loaded.runs, name, &Run::name);
-  if (run == loaded.runs.end())
-    throw UsageError(fmt::format("There is no run \"{}\". Choose another.", name));
-  return *run;
-}
-
-// A run, or one trace file as the run that it would be alone.
-Run FindSide(const Loaded& loaded, const std::string& name) {
-  const auto named = std::ranges::find(loaded.runs, name, &Run::name);
-  if (named != loaded.runs.end()) return *named;
-  for (const Run& run : loaded.runs) {
-    std::vector<DigestPtr> digests;
-    for (const RunFile& file : run.files) {
-      if (file.info().file == name) digests.push_back(file.digest);
-    }
-    if (!digests.empty()) return {name, std::move(digests)};
-  }
-  throw UsageError(fmt::format("There is no run or trace \"{}\". Choose another.", name));
-}
-
-// Throws unless the run has what the query chooses.
-void CheckRun(const Run& run, const Query& query) {
-  try {
-    CheckChoice({&run, 1}, query);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
-}
-
-const Run& FindRun(const Loaded& loaded, std::string_view name, const Query& query) {
-  const Run& run = FindRun(loaded, name);
-  CheckRun(run, query);
-  return run;
-}
-
-Query QueryOf(const Settings& settings, const Parameters& parameters) {
-  Query query{.settings = settings};
-  query.files.workers = Selection::Parse(parameters.Text("worker"));
-  query.files.windows = Selection::Parse(parameters.Text("window"));
-  query.extent.steps = Selection::Parse(parameters.Text("step"));
-  query.rows.group_by = parameters.List("group_by");
-  query.rows.memory_at = parameters.Instant("at");
-  if (const auto from = parameters.Instant("from"), to = parameters.Instant("to"); from && to)
-    query.extent.range = {*from, *to};
-  return query;
 }
 
 // A row for each event of a large run would take gigabytes.
@@ -104,46 +41,11 @@ void CheckSize(const Run& run, const TableSpec& table, const Query& query) {
         Counted(events, "event")));
 }
 
-Table Arranged(Table table, const Parameters& parameters) {
-  if (const std::string search = parameters.Text("search"); !search.empty())
-    table.KeepMatching(search);
-  if (const std::string sort = parameters.Text("sort"); !sort.empty()) SortTable(table, sort);
-  return table;
-}
-
-// `json` has an open object.
-Reply PageReply(JsonWriter& json, const Table& table, const Parameters& parameters,
-                std::string_view name, std::string_view if_empty) {
-  constexpr std::size_t kAny = UINT32_MAX;
-  constexpr std::size_t kUsualRows = 200;
-  if (parameters.Text("format") == "csv") {
-    Reply reply = ReplyOf("text/csv", "");
-    reply.headers.emplace_back("Content-Disposition",
-                               fmt::format("attachment; filename=\"{}.csv\"", name));
-    WriteCsv(table, [&](std::string_view piece) { reply.body += piece; });
-    return reply;
-  }
-  const std::size_t limit = parameters.Index("limit", kAny, kUsualRows);
-  WriteTablePage(json, table, parameters.Index("offset", kAny, 0), limit == 0 ? kAny : limit,
-                 if_empty);
-  return Json(json.Close('}').Take());
-}
-
-std::size_t BytesOf(const Table& table) {
-  return (table.size() + 100) * table.columns().size() * 24;
-}
-
-constexpr std::size_t kCachedBytes = std::size_t{256} << 20;
-
 }  // namespace
 
-Reply ErrorReply(int status, std::string_view message) {
-  return ReplyOf("application/json",
-                 JsonWriter().Open('{').Member("error", message).Close('}').Take(), status);
-}
-
-Viewer::Viewer(std::shared_ptr<Workspace> workspace)
+Viewer::Viewer(std::shared_ptr<Workspace> workspace, std::vector<std::string> arguments)
     : workspace_(std::move(workspace)),
+      arguments_(std::move(arguments)),
       tables_(kCachedBytes, BytesOf),
       comparisons_(kCachedBytes,
                    [](const Comparison& comparison) { return BytesOf(comparison.rows); }) {}
@@ -152,13 +54,13 @@ Reply Viewer::Answer(std::string_view path, const Parameters& parameters) {
   try {
     return Route(path, parameters);
   } catch (const UsageError& error) {
-    return ErrorReply(400, error.what());
+    return ErrorReply(400, MessageForPage(error));
   } catch (const std::bad_alloc&) {
     return ErrorReply(
         500,
         "Out of memory. Choose fewer ranks or steps, or start the viewer with a lower --cache.");
   } catch (const std::exception& error) {
-    return ErrorReply(500, error.what());
+    return ErrorReply(500, MessageForPage(error));
   }
 }
 
@@ -168,35 +70,29 @@ Reply Viewer::Route(std::string_view path, const Parameters& parameters) {
   if (path == "app.css") return ReplyOf("text/css", Asset(path, PageStyle()));
   if (path == "api/state") return StateRoute();
   const auto snapshot = workspace_->snapshot();
+  if (IsOutdated(parameters, snapshot->version))
+    return ErrorReply(409, "The traces have just changed. Try again.");
   if (path == "api/table") return TableRoute(*snapshot, parameters);
-  if (path == "api/sql") return SqlRoute(*snapshot, parameters);
-  if (path == "api/stop") {
-    ++stops_;
-    return Json("{}");
-  }
+  if (path == "api/sql") return sql_.Answer(*workspace_, *snapshot, parameters);
+  if (path == "api/stop") return sql_.Stop(parameters);
+  if (path == "api/columns") return SqlRoutes::Columns();
   if (path == "api/diff") return DiffRoute(*snapshot, parameters);
-
-  const auto route = path == "api/tracks"   ? TracksRoute
-                     : path == "api/slices" ? SlicesRoute
-                     : path == "api/event"  ? EventRoute
-                     : path == "api/search" ? SearchRoute
-                                            : nullptr;
-  if (route == nullptr) return ErrorReply(404, "There is no such page.");
-  const Run& run = FindRun(*snapshot, parameters.Text("run"));
-  const RunFile& file = run.files[parameters.Index("file", run.files.size())];
-  return Json(route({workspace_->Open(file)->facts, file.Aligned(0)}, parameters));
+  if (auto reply = AnswerJob(path, *workspace_, *snapshot, parameters)) return *std::move(reply);
+  if (path == "api/whatif") return what_if_.Answer(*workspace_, *snapshot, parameters);
+  return timeline_.Answer(path, *workspace_, *snapshot, parameters);
 }
 
 Reply Viewer::StateRoute() {
   workspace_->Refresh();
   const auto snapshot = workspace_->snapshot();
   JsonWriter json;
-  WriteState(json, *snapshot, snapshot->version, AllTables());
-  return Json(json.Take());
+  WriteState(json, *snapshot, snapshot->version, AllTables(), arguments_);
+  return JsonReply(json.Take());
 }
 
 Reply Viewer::TableRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters) {
-  const TableSpec& spec = FindTable(parameters.Text("name"));
+  const std::string name = parameters.Text("name");
+  const TableSpec& spec = name == StandingTable().name ? StandingTable() : FindTable(name);
   const Query query = QueryOf(workspace_->settings(), parameters);
   const Run& run = FindRun(snapshot, parameters.Text("run"), query);
   spec.Check(query);
@@ -209,39 +105,13 @@ Reply Viewer::TableRoute(const Workspace::Snapshot& snapshot, const Parameters& 
     const Run prepared = workspace_->Prepare(run, {&needed, 1}, query);
     auto built = std::make_shared<Table>(BuildTable(spec, {&prepared, 1}, query));
     built->RemoveColumn(built->IndexOf("run"));
+    KeepAskedRows(*built, parameters);
     return built;
   });
   if (!parameters.Text("sort").empty() || !parameters.Text("search").empty())
     table = tables_.Get(key({"offset", "limit", "format"}),
                         [&] { return std::make_shared<Table>(Arranged(*table, parameters)); });
   return PageReply(JsonWriter().Open('{'), *table, parameters, spec.name, spec.if_empty);
-}
-
-Reply Viewer::SqlRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters) {
-  // A page that is closed cannot stop its query.
-  constexpr std::chrono::seconds kLongest(120);
-  const auto result =
-      tables_.Get(fmt::format("sql {} {}", snapshot.version,
-                              parameters.Key({"offset", "limit", "format", "sort", "search"})),
-                  [&] {
-                    const std::int64_t stops = stops_;
-                    SqlStatement statement(parameters.Text("text"),
-                                           QueryOf(workspace_->settings(), parameters));
-                    const Run run = workspace_->Prepare(
-                        FindRun(snapshot, parameters.Text("run"), statement.query()),
-                        statement.tables(), statement.query());
-                    const auto deadline = std::chrono::steady_clock::now() + kLongest;
-                    try {
-                      return std::make_shared<Table>(statement.Execute({&run, 1}, [&] {
-                        return stops_ != stops || std::chrono::steady_clock::now() > deadline;
-                      }));
-                    } catch (const Interrupted&) {
-                      throw UsageError(stops_ != stops ? "The query was stopped."
-                                                       : "The query was stopped after two minutes. "
-                                                         "`stepscope sql` has no limit on time.");
-                    }
-                  });
-  return PageReply(JsonWriter().Open('{'), Arranged(*result, parameters), parameters, "query", "");
 }
 
 Reply Viewer::DiffRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "serve/request.h"
+#include "serve/sql_routes.h"
+#include "serve/timeline/routes.h"
+#include "serve/what_if_route.h"
 #include "workspace/comparison.h"
 #include "workspace/workspace.h"
 
@@ -9,7 +11,8 @@ namespace stepscope {
 // Answers the page's requests, whatever carries them. Safe on any thread.
 class Viewer {
  public:
-  explicit Viewer(std::shared_ptr<Workspace> workspace);
+  // `arguments` are the paths that the user named, whose order says which run came before which.
+  explicit Viewer(std::shared_ptr<Workspace> workspace, std::vector<std::string> arguments = {});
 
   // `path` is relative to the page, which is "". Never throws: a failure is a reply too.
   [[nodiscard]] Reply Answer(std::string_view path, const Parameters& parameters);
@@ -18,16 +21,15 @@ class Viewer {
   Reply Route(std::string_view path, const Parameters& parameters);
   Reply StateRoute();
   Reply TableRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters);
-  Reply SqlRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters);
   Reply DiffRoute(const Workspace::Snapshot& snapshot, const Parameters& parameters);
 
   std::shared_ptr<Workspace> workspace_;
-  std::atomic<std::int64_t> stops_ = 0;  // Each stops the queries that run at the time.
+  std::vector<std::string> arguments_;
+  SqlRoutes sql_;
+  TimelineRoutes timeline_;
+  WhatIfRoute what_if_;
   RecentCache<Table> tables_;
   RecentCache<Comparison> comparisons_;
 };
-
-// A refusal in the form that the page shows.
-[[nodiscard]] Reply ErrorReply(int status, std::string_view message);
 
 }  // namespace stepscope

@@ -4,9 +4,14 @@ This folder is a package so that this file does not take the name `conftest` fro
 """
 
 import re
+import select
 import shutil
+import socket
+import socketserver
 import subprocess
-from urllib.parse import urlencode
+import threading
+from contextlib import suppress
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 from conftest import BINARY
@@ -46,7 +51,9 @@ def open_page(browser):
 
     def open_page(url, home, allow=None):
         def on_console(message):
-            if message.type == "error" and not (allow and re.search(allow, message.text)):
+            # With 409 the server tells the page to catch up with traces that have just changed.
+            accepted = f"status of 409|{allow}" if allow else "status of 409"
+            if message.type == "error" and not re.search(accepted, message.text):
                 problems.append(f"console: {message.text}")
 
         def on_dialog(dialog):
@@ -72,11 +79,11 @@ def open_page(browser):
 
 @pytest.fixture
 def serve():
-    """Starts `stepscope view` on a path, and returns its URL."""
+    """Starts `stepscope view` on paths, and returns its URL."""
     servers = []
 
-    def serve(path):
-        command = [BINARY, "view", path, "--no-browser"]
+    def serve(*paths):
+        command = [BINARY, "view", *paths, "--no-browser"]
         servers.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         for line in servers[-1].stdout:
             if url := re.search(r"http://\S+", line):
@@ -102,3 +109,37 @@ def viewer(serve, open_page):
         return open_page(f"{url}#{urlencode(selection)}", origin, allow)
 
     return viewer
+
+
+class Relay(socketserver.BaseRequestHandler):
+    def handle(self):
+        if not self.server.is_up:
+            return
+        with socket.create_connection(self.server.target) as far, suppress(OSError):
+            other = {self.request: far, far: self.request}
+            while True:
+                for source in select.select(list(other), [], [])[0]:
+                    if not (data := source.recv(1 << 16)) or not self.server.is_up:
+                        return
+                    other[source].sendall(data)
+
+
+@pytest.fixture
+def forward():
+    """Like `ssh -L` with another local port. `forward(url)` has the new `url`, and `is_up`."""
+    tunnels = []
+
+    def forward(url):
+        far = urlsplit(url)
+        tunnel = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay)
+        tunnel.daemon_threads = tunnel.is_up = True
+        tunnel.target = ("127.0.0.1", far.port)
+        tunnel.url = far._replace(netloc=f"localhost:{tunnel.server_address[1]}").geturl()
+        threading.Thread(target=tunnel.serve_forever, args=(0.05,), daemon=True).start()
+        tunnels.append(tunnel)
+        return tunnel
+
+    yield forward
+    for tunnel in tunnels:
+        tunnel.shutdown()
+        tunnel.server_close()

@@ -1,12 +1,14 @@
 """Traces that are late, damaged or full of markup, and the exported page."""
 
 import csv
+import json
 import shutil
 from dataclasses import replace
 
 import pytest
 from conftest import DATA, ROOT
 from playwright.sync_api import expect
+from synthetic import serving
 
 from bench.ranks import write_world
 from bench.simulator import draw_job, run_job
@@ -19,9 +21,9 @@ MARKUP = DATA / "damaged" / "markup_in_names"
 
 @pytest.fixture
 def exported(stepscope, open_page, tmp_path):
-    def exported(path):
+    def exported(path, *flags):
         file = tmp_path / "report.html"
-        result = stepscope.run("export", path, "--to", "html", "--output", file)
+        result = stepscope.run("export", path, "--to", "html", "--output", file, *flags)
         assert result.returncode == 0, result.stderr
         return open_page(file.as_uri(), file.as_uri())
 
@@ -93,3 +95,56 @@ def test_the_exported_page_says_when_rows_were_left_off(exported, tmp_path):
     go(page, "All tables")
     go(page, "steps", "Tables")
     expect(card(page, "steps")).to_contain_text("only the first 3,000 of")
+    page.get_by_label("Search").fill("no such text")
+    expect(card(page, "steps")).to_contain_text("No row has")
+    expect(card(page, "steps")).to_contain_text("Search, sorting, totals and the CSV cover only")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    assert download.value.suggested_filename == "steps-of-first-3000-rows.csv"
+
+
+def stored(page):
+    return json.loads(page.locator("#report").text_content())
+
+
+def test_the_exported_page_says_how_it_was_cut(exported, stepscope):
+    step = stepscope.report("steps", DDP)[1]["step"]
+    page = exported(DDP, "--rank", 1, "--step", step, "--range", "1ms-9s")
+    expect(page.locator(".selection-bar")).to_contain_text(
+        f"only rank 1 (1 of 2); step {step}; 1.000 ms to 9000.000 ms"
+    )
+
+
+def test_the_exported_page_has_the_budget_of_each_phase(exported, stepscope, tmp_path):
+    run = serving([("prefill", 512, 30_000), *[("decode", 20, 5000)] * 10] * 2, tmp_path / "run")
+    budgets = {
+        table["phase"]: table["page"]["rows"]
+        for table in stored(exported(run))["tables"]
+        if "phase" in table and table["name"] == "budget"
+    }
+    assert set(budgets) == {"prefill", "decode"}
+    for phase, rows in budgets.items():
+        assert rows == [
+            list(row.values())[1:] for row in stepscope.report("budget", run, "--phase", phase)
+        ]
+    page = exported(run, "--phase", "decode", "--force")
+    expect(page.locator(".selection-bar")).to_contain_text("only phase decode")
+
+
+def test_the_exported_csv_is_the_command_lines(exported, stepscope, tmp_path):
+    names = ["=HYPERLINK(1)", " +1", "@a;b", '-"c"', "plain"]
+    common = {"ph": "X", "cat": "cpu_op", "pid": 1, "tid": 1}
+    events = [
+        common | {"name": name, "ts": 100 * at, "dur": 10 + at} for at, name in enumerate(names)
+    ]
+    trace = tmp_path / "job.pt.trace.json"
+    trace.write_text(json.dumps({"traceEvents": events}))
+    page = exported(trace)
+    go(page, "All tables")
+    go(page, "ops", "Tables")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    saved = download.value.path().read_text()
+    printed = stepscope.run("report", "ops", trace, "--format", "csv").stdout
+    assert "'=HYPERLINK(1)" in saved
+    assert saved.splitlines() == [line.partition(",")[2] for line in printed.splitlines()]

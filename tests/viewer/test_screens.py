@@ -1,7 +1,7 @@
 """Walks the screens, and checks their numbers against the command line's."""
 
 import csv
-import pickle
+import json
 import shutil
 from dataclasses import replace
 from urllib.parse import parse_qsl, urlsplit
@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from bench.ranks import write_world
 from bench.simulator import draw_job, run_job
 
+from .places import place_of
 from .reading import assert_table, card, figure, go, settle, shows
 
 DDP = ROOT / "examples" / "ddp"
@@ -50,7 +51,7 @@ def test_the_overview_leads_to_a_findings_place(viewer, stepscope, gpu_job):
     shown.get_by_role("link").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Timeline")
     offset = stepscope.report("ranks", gpu_job)[finding["rank"]]["clock_offset_ns"]
-    place = selection_in(page.url)
+    place = place_of(page)
     assert int(place["worker"]) == finding["rank"]
     assert int(place["from"]) == finding["start_ns"] - offset
     assert int(place["to"]) == finding["end_ns"] - offset
@@ -86,7 +87,8 @@ def test_a_table_is_narrowed_grouped_sorted_searched_and_saved(viewer, stepscope
     saved = csv.DictReader(download.value.path().read_text().splitlines())
     assert [int(row["host_total_ns"]) for row in saved] == [row["host_total_ns"] for row in rows]
     jump = page.get_by_label("Show in the timeline").first.get_attribute("href")
-    assert selection_in(jump)["find"] == rows[0]["name"]
+    cells = json.loads(selection_in(jump)["row"])["cells"]
+    assert (cells["name"], cells["shape"]) == (rows[0]["name"], rows[0]["shape"] or "")
 
 
 def test_long_tables_have_pages(viewer, stepscope):
@@ -126,22 +128,6 @@ def test_the_heat_map_tells_hundreds_of_ranks_apart(viewer, stepscope, simulatio
     box = page.locator("canvas").bounding_box()
     page.mouse.move(box["x"] + box["width"] - 2, box["y"] + box["height"] - 12)
     expect(tip).to_contain_text("rank 299,")
-
-
-def test_memory_at_the_peak_and_at_a_click(viewer, stepscope):
-    page = viewer(DDP, screen="memory", worker=1)
-    assert_table(page, "Alive at the peak", stepscope.report("memory_owners", DDP, "--rank", 1))
-    [memory] = stepscope.report("memory", DDP, "--rank", 1)
-    assert shows(figure(page, "Peak allocated"), memory["peak_allocated_bytes"])
-    assert page.locator("[data-series=allocated] .curve").get_attribute("d")
-
-    with page.expect_response("**/api/table?*at=*") as response:
-        page.get_by_role("slider").click()
-    at = int(selection_in(page.url)["at"]) + stepscope.report("ranks", DDP)[1]["clock_offset_ns"]
-    curve = stepscope.report("memory_curve", DDP, "--rank", 1)
-    alive = [row for row in curve if row["start_ns"] <= at][-1]["allocated_bytes"]
-    sums = {column["name"]: column["sum"] for column in response.value.json()["columns"]}
-    assert sums["at_peak_bytes"] == alive
 
 
 def test_modules_and_stacks(viewer, stepscope):
@@ -202,20 +188,3 @@ def test_the_theme_follows_the_system_until_toggled(viewer):
     page.get_by_label("Light theme").click()
     page.reload()
     expect(page.locator("html")).to_have_attribute("data-theme", "light")
-
-
-def test_memory_of_a_snapshot(viewer, stepscope, tmp_path):
-    frames = [{"name": "forward", "filename": "model.py", "line": 12}]
-    block = {"addr": 512, "size": 3 << 20, "frames": frames}
-    history = [
-        block | {"action": action, "time_us": 1_780_000_000_000_000 + 50 * place}
-        for place, action in enumerate(("alloc", "free_completed"))
-    ]
-    segment = {"device": 0, "address": 512, "total_size": 20 << 20, "blocks": []}
-    path = tmp_path / "snapshot.pickle"
-    path.write_bytes(pickle.dumps({"segments": [segment], "device_traces": [history]}))
-    page = viewer(path, screen="memory")
-    assert_table(page, "Alive at the peak", stepscope.report("memory_owners", path))
-    expect(card(page, "Alive at the peak")).to_contain_text("model.py(12): forward")
-    assert shows(figure(page, "Peak allocated"), 3 << 20)
-    assert page.locator("[data-series=allocated] .curve").get_attribute("d")

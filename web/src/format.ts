@@ -1,10 +1,15 @@
 // Numbers as the command line prints them (src/base/units.cc): scaled, to three significant digits.
-import type { Cell, Unit } from "./protocol";
+import type { Cell, Column, Unit } from "./protocol";
 
 const METRIC = ["", "k", "M", "G", "T", "P", "E"];
 const counts = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
+function isTiny(value: number, limit: number): boolean {
+  return value !== 0 && Math.abs(value) < limit;
+}
+
 function scale(value: number, base: number, prefixes: string[], unit: string): string {
+  if (isTiny(value, 0.1)) return `${significant(value, 3)} ${prefixes[0]}${unit}`;
   let scaled = value;
   let at = 0;
   for (; Math.abs(scaled) >= 999.5 && at + 1 < prefixes.length; at++) scaled /= base;
@@ -37,11 +42,38 @@ export function formatBytes(bytes: number): string {
 }
 
 export function formatCount(count: number): string {
-  return counts.format(count);
+  return isTiny(count, 1) ? significant(count, 2) : counts.format(count);
 }
 
 export function formatShare(share: number): string {
-  return `${(share * 100).toFixed(1)}%`;
+  return `${isTiny(share, 0.001) ? significant(share * 100, 2) : (share * 100).toFixed(1)}%`;
+}
+
+/** Such as "0, 3, 8-11". */
+export function formatRanges(numbers: number[]): string {
+  const ranges: [number, number][] = [];
+  for (const number of [...new Set(numbers)].sort((a, b) => a - b)) {
+    const last = ranges.at(-1);
+    if (last && last[1] === number - 1) last[1] = number;
+    else ranges.push([number, number]);
+  }
+  return ranges.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(", ");
+}
+
+const NAMED_UNITS: [RegExp, Unit][] = [
+  [/_ns$/, "duration"],
+  [/_bytes$/, "bytes"],
+  [/_flops$/, "flops"],
+  [/_bytes_per_s$/, "byte_rate"],
+  [/_flops_per_s$/, "flop_rate"],
+];
+
+/** For a query's column: the unit that a name such as mean_ns promises, as in src/table/shown_unit.h. */
+export function shownUnit({ name, unit }: Pick<Column, "name" | "unit">): Unit {
+  const words = `_${name}`;
+  const isBare = unit === "number" || unit === "id";
+  if (!isBare || /\W|_per_(ns|bytes|flops)$/.test(words)) return unit;
+  return NAMED_UNITS.find(([ending]) => ending.test(words))?.[1] ?? unit;
 }
 
 /** Such as "1 step" or "1,024 steps". */
@@ -63,9 +95,7 @@ export function formatCell(cell: Cell, unit: Unit): string {
     case "bytes":
       return formatBytes(cell);
     case "share":
-      return cell !== 0 && Math.abs(cell) < 0.001
-        ? `${significant(cell * 100, 2)}%`
-        : formatShare(cell);
+      return formatShare(cell);
     case "flops":
       return scale(cell, 1000, METRIC, "FLOP");
     case "flop_rate":

@@ -1,5 +1,4 @@
 #include "base/json_writer.h"
-#include "base/sort.h"
 #include "facts/host/modules.h"
 #include "facts/host/sampled_frames.h"
 #include "facts/host/stacks.h"
@@ -8,32 +7,12 @@
 #include "serve/timeline/tracks.h"
 #include "trace/args.h"
 #include "trace/grafts.h"
+#include "trace/missing_launches.h"
 
 namespace stepscope {
 namespace {
 
 constexpr std::size_t kMostListed = 200;
-
-void WritePlaceMembers(JsonWriter& json, const Timeline& timeline, EventId event) {
-  const Trace& trace = timeline.facts.trace;
-  const std::string_view name = trace.Name(event);
-  json.Member("id", event)
-      .Member("name", name)
-      .Member("short_name",
-              trace.KindOf(event) == Kind::kKernel ? ShortKernelName(name) : std::string(name));
-  json.Member("lane", timeline.facts.Shared<TimelineTracks>().Locate(event).row);
-  json.Member("start_ns", trace.start[event] + timeline.shift)
-      .Member("duration_ns", trace.duration[event]);
-}
-
-void WritePlace(JsonWriter& json, const Timeline& timeline, EventId event) {
-  if (event == kNoEvent) {
-    json.Raw("null");
-    return;
-  }
-  WritePlaceMembers(json.Open('{'), timeline, event);
-  json.Close('}');
-}
 
 // From `event` outwards, given outermost first.
 std::vector<EventId> Chain(const Trace& trace, EventId event) {
@@ -58,7 +37,52 @@ std::vector<EventId> TargetsOf(const Trace& trace, EventId event) {
   return targets;
 }
 
+void WriteSampling(JsonWriter& json, const Facts& facts, EventId event) {
+  const Form& form = facts.trace.FormOf(event);
+  const bool is_frame = form.kind == Kind::kPythonCall && form.Has(Trait::kSampled);
+  if (!is_frame && form.role != Role::kGilWait) {
+    json.Key("sampled").Raw("null");
+    return;
+  }
+  const auto& samples = facts.Shared<FrameSamples>();
+  json.Key("sampled")
+      .Open('{')
+      .Member("samples", is_frame ? std::optional(samples.Count(event)) : std::nullopt)
+      .Member("interval_ns", facts.trace.info.sampling_interval)
+      .Close('}');
+}
+
 }  // namespace
+
+std::optional<std::string_view> WhyNoLaunch(const Facts& facts, EventId event) {
+  const Trace& trace = facts.trace;
+  if (!IsDeviceWork(trace.KindOf(event)) || trace.parent[event] != kNoEvent) return std::nullopt;
+  const MissingLaunches::Reason reason = facts.Shared<MissingLaunches>().Why(event);
+  return reason == MissingLaunches::Reason::kBeforeRecording ? "before_recording"
+         : reason == MissingLaunches::Reason::kNoCalls       ? "no_calls"
+                                                             : "unlinked";
+}
+
+void WritePlaceMembers(JsonWriter& json, const Timeline& timeline, EventId event) {
+  const Trace& trace = timeline.facts.trace;
+  const std::string_view name = trace.Name(event);
+  json.Member("id", event)
+      .Member("name", name)
+      .Member("short_name",
+              trace.KindOf(event) == Kind::kKernel ? ShortKernelName(name) : std::string(name));
+  json.Member("lane", timeline.facts.Shared<TimelineTracks>().Locate(event).row);
+  json.Member("start_ns", trace.start[event] + timeline.shift)
+      .Member("duration_ns", trace.duration[event]);
+}
+
+void WritePlace(JsonWriter& json, const Timeline& timeline, EventId event) {
+  if (event == kNoEvent) {
+    json.Raw("null");
+    return;
+  }
+  WritePlaceMembers(json.Open('{'), timeline, event);
+  json.Close('}');
+}
 
 std::string EventRoute(const Timeline& timeline, const Parameters& parameters) {
   const Facts& facts = timeline.facts;
@@ -102,44 +126,14 @@ std::string EventRoute(const Timeline& timeline, const Parameters& parameters) {
   const std::vector<EventId> targets = TargetsOf(trace, event);
   json.List("targets", std::span(targets).first(std::min(targets.size(), kMostListed)), write_place)
       .Member("target_count", targets.size());
+  json.Member("no_launch", WhyNoLaunch(facts, event));
+  WriteSampling(json, facts, event);
+  json.Member("stack_is_sampled", frame != kNoEvent && trace.FormOf(frame).Has(Trait::kSampled));
+  WriteMeetings(json, timeline, event);
   WritePlace(json.Key("previous"), timeline,
              location.index == 0 ? kNoEvent : lane.EventAt(location.index - 1));
   WritePlace(json.Key("next"), timeline,
              location.index + 1 == lane.size() ? kNoEvent : lane.EventAt(location.index + 1));
-  return json.Close('}').Take();
-}
-
-std::string SearchRoute(const Timeline& timeline, const Parameters& parameters) {
-  const Trace& trace = timeline.facts.trace;
-  const std::string text = parameters.Text("text");
-  const std::string lowercase = Lowercase(text);
-  const bool is_exact = !parameters.Text("exact").empty();
-  std::vector<char> fits;
-  for (const Form& form : trace.forms) {
-    const std::string_view name = trace.strings[form.name];
-    fits.push_back(IsListed(form.kind) && (is_exact ? name == text || WithoutAddress(name) == text
-                                                    : Contains(Lowercase(name), lowercase))
-                       ? 1
-                       : 0);
-  }
-  BigVector<EventId> matches;
-  for (const EventId event : EventRange{0, RecordedEvents(trace)}) {
-    if (fits[trace.form[event]] != 0) matches.push_back(event);
-  }
-  SortRuns(matches, [&](EventId a, EventId b) { return trace.start[a] < trace.start[b]; });
-
-  const std::optional<Nanos> from = parameters.Instant("from");
-  const std::int64_t count = std::ssize(matches);
-  const std::int64_t before =
-      from ? std::ssize(trace.StartingIn(
-                 matches,
-                 {trace.info.span.start, std::max(trace.info.span.start, *from - timeline.shift)}))
-           : 0;
-  const std::int64_t index =
-      count == 0 ? 0 : (parameters.Instant("index").value_or(before) % count + count) % count;
-  JsonWriter json;
-  WritePlace(json.Open('{').Member("count", count).Member("index", index).Key("event"), timeline,
-             count == 0 ? kNoEvent : matches[index]);
   return json.Close('}').Take();
 }
 

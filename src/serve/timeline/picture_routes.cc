@@ -16,7 +16,8 @@ std::string TracksRoute(const Timeline& timeline, const Parameters& /*parameters
   const auto& tracks = facts.Shared<TimelineTracks>();
   JsonWriter json;
   json.Open('{').List("tracks", tracks.groups(), [&](const TimelineTracks::Group& group) {
-    std::size_t events = 0;
+    std::size_t events =
+        group.first_row == TimelineTracks::kPathRow ? tracks.path().lane().size() : 0;
     for (std::size_t row = 0; row < group.rows; ++row)
       events += tracks.rows()[group.first_row + row].lane.size();
     json.Open('{')
@@ -53,15 +54,20 @@ std::string SlicesRoute(const Timeline& timeline, const Parameters& parameters) 
   std::vector<const TimelineTracks::Label*> labels;
   if (!parameters.Text("lanes").empty()) {
     const auto& tracks = timeline.facts.Shared<TimelineTracks>();
-    std::unordered_map<std::uint32_t, std::size_t> places;
+    const PathLane& path = timeline.job_path == nullptr ? tracks.path() : *timeline.job_path;
+    std::unordered_map<const TimelineLabel*, std::size_t> places;
     for (const std::size_t index : parameters.Indices("lanes", tracks.rows().size())) {
       const TimelineTracks::Row& row = tracks.rows()[index];
       json.Open('{').Member("lane", index).Key("items").Open('[');
-      row.lane.ForEachItem(window, bucket, [&](const Lane::Item& item) {
+      const bool is_path = index == TimelineTracks::kPathRow;
+      const Lane& lane = is_path ? path.lane() : row.lane;
+      lane.ForEachItem(window, bucket, [&](const Lane::Item& item) {
         const auto [label, is_new] =
-            places.try_emplace(tracks.LabelAt(row, item.typical), labels.size());
-        if (is_new) labels.push_back(&tracks.labels()[label->first]);
-        const EventId event = row.lane.EventAt(item.typical);
+            places.try_emplace(is_path ? &path.LabelAt(item.typical)
+                                       : &tracks.labels()[tracks.LabelAt(row, item.typical)],
+                               labels.size());
+        if (is_new) labels.push_back(label->first);
+        const EventId event = lane.EventAt(item.typical);
         const Nanos length = item.span.Length();
         json.Value(item.span.start - window.start)
             .Value(length)
@@ -70,8 +76,7 @@ std::string SlicesRoute(const Timeline& timeline, const Parameters& parameters) 
         json.Value(length == 0 ? 100
                                : std::lround(100 * static_cast<double>(item.busy) /
                                              static_cast<double>(length)));
-        json.Value(event == kNoEvent ? -1 : std::int64_t{event})
-            .Value(tracks.IsOnPath(event) ? 1 : 0);
+        json.Value(event == kNoEvent ? -1 : std::int64_t{event}).Value(path.Holds(event) ? 1 : 0);
       });
       json.Close(']').Close('}');
     }

@@ -7,15 +7,18 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "facts/device/idle.h"
 #include "facts/graph/critical_path.h"
 #include "read/dialect/kernel_name.h"
+#include "trace/missing_launches.h"
 
 namespace stepscope {
 namespace {
 
 std::string_view CategoryOf(const Form& form) {
   if (form.role == Role::kStepMark) return "step";
+  if (form.role == Role::kGarbageCollection) return "gc";
+  if (form.role == Role::kGilWait) return "gil";
+  if (form.kind == Kind::kPythonCall && form.Has(Trait::kSampled)) return "sampled";
   if (form.role == Role::kDataLoading) return "data_loading";
   if (form.role == Role::kCollectiveRange || form.role == Role::kHostCollective) return "comm";
   if (form.role == Role::kDeviceSync || form.role == Role::kStreamSync ||
@@ -29,15 +32,50 @@ std::string_view CategoryOf(const Form& form) {
 }
 
 std::string_view CategoryOfPart(std::string_view part) {
-  if (IsAnyOf(part, {"compute", "comm", "data_loading"})) return part;
+  // A label outlives the text of its part.
+  for (const std::string_view same : {"compute", "comm", "data_loading"}) {
+    if (part == same) return same;
+  }
   if (IsAnyOf(part, {"memcpy", "memset"})) return "copy";
   return part == "host" ? "operator" : part == "other" ? "other" : "idle";
 }
 
+// Where the table's name for it would say too little.
+std::string_view WordsFor(IdleCause cause, const Trace& trace) {
+  if (cause == IdleCause::kBeforeRecording) return "queued before recording began";
+  if (cause != IdleCause::kUnknown) return NameOf(cause);
+  return trace.info.Count(Kind::kRuntimeCall) == 0 ? "launches not recorded" : "launch missing";
+}
+
 }  // namespace
 
+PathLane::PathLane(const Trace& trace)
+    : shows_host_(ShowsHost(trace.info) || trace.work.empty()), holds_(trace.size()) {}
+
+void PathLane::Append(const TimelineTracks& tracks, Interval span, std::string_view part,
+                      EventId event) {
+  const std::string_view category = CategoryOfPart(part);
+  const bool is_named = event != kNoEvent && category != "idle";
+  const std::uint32_t own = is_named ? tracks.LabelOf(event) : kNoEvent;
+  const auto [id, is_new] = known_.try_emplace({part.data(), own}, labels_.size());
+  if (is_new) {
+    if (is_named) {
+      labels_.push_back({tracks.labels()[own].name, category});
+    } else if (part != "other") {
+      labels_.push_back({std::string(part), category});
+    } else if (shows_host_) {
+      labels_.push_back({"Python, other", category});
+    } else {
+      labels_.push_back({std::string(kIdleWithoutHost), "idle"});
+    }
+  }
+  lane_.Append(span, event);
+  label_ids_.push_back(id->second);
+  if (event != kNoEvent) holds_[event] = true;
+}
+
 TimelineTracks::TimelineTracks(const Facts& facts)
-    : trace_(facts.trace), on_path_(trace_.size()), groups_of_track_(trace_.tracks.size()) {
+    : trace_(facts.trace), path_(trace_), groups_of_track_(trace_.tracks.size()) {
   LabelForms();
   AddSteps(facts);
   AddPath(facts);
@@ -51,9 +89,11 @@ TimelineTracks::TimelineTracks(const Facts& facts)
   for (const TrackId id : order) {
     const Track& track = trace_.tracks[id];
     AddEvents(id, "thread", track.calls);
-    AddEvents(id, "python", track.frames);
+    const bool is_sampled = std::ranges::any_of(
+        track.frames, [&](EventId frame) { return trace_.FormOf(frame).Has(Trait::kSampled); });
+    AddEvents(id, is_sampled ? "samples" : "python", track.frames);
     AddEvents(id, "stream", track.work);
-    AddEvents(id, "marks", track.others);
+    AddOthers(id);
   }
   for (const Device& device : trace_.info.devices) AddIdle(facts, device.id);
 }
@@ -81,7 +121,7 @@ void TimelineTracks::LabelForms() {
 }
 
 TimelineTracks::Row& TimelineTracks::AddDerived(std::string name, std::string_view kind) {
-  groups_.push_back({std::move(name), kind, rows_.size(), 1});
+  groups_.push_back({std::move(name), kind, rows_.size(), 1, std::nullopt});
   return rows_.emplace_back();
 }
 
@@ -99,37 +139,32 @@ void TimelineTracks::AddSteps(const Facts& facts) {
 }
 
 void TimelineTracks::AddPath(const Facts& facts) {
-  Row& row = AddDerived("Critical path", "path");
-  std::map<std::pair<const char*, std::uint32_t>, std::uint32_t> known;
+  AddDerived("Critical path", "path");
   ForEachPathSegment(facts, [&](const Step& /*step*/, const PathSegment& segment) {
-    const std::string_view category = CategoryOfPart(segment.part);
-    const bool is_named = segment.event != kNoEvent && category != "idle";
-    const std::uint32_t own = is_named ? label_of_form_[trace_.form[segment.event]] : kNoEvent;
-    const auto [label, is_new] = known.try_emplace({segment.part.data(), own});
-    if (is_new)
-      label->second =
-          Intern({is_named ? labels_[own].name
-                           : std::string(segment.part == "other" ? "Python, other" : segment.part),
-                  category});
-    row.lane.Append(segment.span, segment.event);
-    row.labels.push_back(label->second);
-    if (segment.event != kNoEvent) on_path_[segment.event] = true;
+    path_.Append(*this, segment.span, segment.part, segment.event);
   });
 }
 
 void TimelineTracks::AddIdle(const Facts& facts, std::int64_t device) {
+  DeviceIdle& own = idle_.emplace_back();
+  own.device = device;
+  own.row = rows_.size();
   Row& row = AddDerived(fmt::format("GPU {} idle", device), "idle");
+  groups_.back().device = device;
   std::map<std::pair<IdleCause, std::string_view>, std::uint32_t> known;
   ForEachIdle(facts, device, IdleScope::kDevice, [&](const Idle& idle) {
+    if (own.gaps.IsFreeAt(idle.gap.start)) own.gaps.Append(idle.gap, idle.next);
     BlameIdle(facts, idle, [&](const Place& place, Interval span) {
       const std::string_view blamed = place.op.empty() ? place.line : place.op;
       const auto [label, is_new] = known.try_emplace({idle.cause, blamed});
       if (is_new) {
         label->second =
-            Intern({fmt::format("{}{}{}", NameOf(idle.cause), blamed.empty() ? "" : ": ", blamed),
+            Intern({fmt::format("{}{}{}", WordsFor(idle.cause, trace_), blamed.empty() ? "" : ": ",
+                                blamed),
                     idle.cause == IdleCause::kDataLoading || idle.cause == IdleCause::kSync
                         ? NameOf(idle.cause)
                         : "idle"});
+        own.blames[label->second] = {idle.cause, blamed};
       }
       row.lane.Append(span, kNoEvent);
       row.labels.push_back(label->second);
@@ -137,11 +172,29 @@ void TimelineTracks::AddIdle(const Facts& facts, std::int64_t device) {
   });
 }
 
+// Garbage collection and waits for the GIL would be lost among the marks.
+void TimelineTracks::AddOthers(TrackId track) {
+  BigVector<EventId> collections;
+  BigVector<EventId> waits;
+  BigVector<EventId> marks;
+  for (const EventId event : trace_.tracks[track].others) {
+    const Role role = trace_.RoleOf(event);
+    (role == Role::kGarbageCollection ? collections
+     : role == Role::kGilWait         ? waits
+                                      : marks)
+        .push_back(event);
+  }
+  AddEvents(track, "gc", collections);
+  AddEvents(track, "gil", waits);
+  AddEvents(track, "marks", marks);
+}
+
 // Each event takes the highest free row, which for nested calls is their depth.
 void TimelineTracks::AddEvents(TrackId track, std::string_view kind,
                                std::span<const EventId> events) {
   if (events.empty()) return;
-  Group group{trace_.TrackName(track), kind, rows_.size(), 0};
+  Group group{trace_.TrackName(track), kind, rows_.size(), 0, std::nullopt};
+  if (trace_.tracks[track].on_device) group.device = trace_.tracks[track].device;
   using Busy = std::pair<Nanos, std::size_t>;
   std::priority_queue<Busy, std::vector<Busy>, std::greater<>> busy;
   std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> free;
@@ -159,6 +212,10 @@ void TimelineTracks::AddEvents(TrackId track, std::string_view kind,
   }
   groups_of_track_[track].push_back(groups_.size());
   groups_.push_back(std::move(group));
+}
+
+std::optional<std::int64_t> TimelineTracks::DeviceOf(std::size_t row) const {
+  return std::prev(std::ranges::upper_bound(groups_, row, {}, &Group::first_row))->device;
 }
 
 TimelineTracks::Location TimelineTracks::Locate(EventId event) const {

@@ -10,6 +10,25 @@ export interface CallNode {
   children: CallNode[];
 }
 
+/** A short, stable name for links, as a path may run to kilobytes. FNV-1a, twice, for 53 bits. */
+export function nameInLinks(path: string): string {
+  let [low, high] = [0x811c9dc5, 0x9e3779b9];
+  for (let at = 0; at < path.length; at++) {
+    low = Math.imul(low ^ path.charCodeAt(at), 0x01000193);
+    high = Math.imul(high ^ path.charCodeAt(at), 0x5bd1e995);
+  }
+  return ((high >>> 11) * 2 ** 32 + (low >>> 0)).toString(36);
+}
+
+export function findNode(root: CallNode, name: string): CallNode | undefined {
+  const nodes = [...root.children];
+  for (const node of nodes) {
+    if (nameInLinks(node.path) === name) return node;
+    nodes.push(...node.children);
+  }
+  return undefined;
+}
+
 /** Nests the rows of the modules or stacks table under a root that stands for them all. */
 export function buildTree(rows: Row[], pathColumn: string, measure: string): CallNode {
   const root: CallNode = { path: "", name: "All", value: 0, row: {}, children: [] };

@@ -1,4 +1,3 @@
-import { useState } from "preact/hooks";
 import { numberIn } from "../data/rows";
 import { formatCell, formatDuration, formatShare } from "../format";
 import type { Category } from "../protocol";
@@ -45,9 +44,15 @@ export interface FrameKind {
   matches: (node: CallNode) => boolean;
 }
 
-export function FlameGraph({ root, kinds }: { root: CallNode; kinds: FrameKind[] }) {
-  const [zoomed, setZoomed] = useState({ root, focus: root });
-  const focus = zoomed.root === root ? zoomed.focus : root;
+interface Props {
+  root: CallNode;
+  /** Fills the width. */
+  focus: CallNode;
+  kinds: FrameKind[];
+  onZoom: (node: CallNode) => void;
+}
+
+export function FlameGraph({ root, focus, kinds, onZoom }: Props) {
   const frames = framesAround(focus);
   const tipOf = (node: CallNode): Tip => ({
     title: node.name,
@@ -76,7 +81,7 @@ export function FlameGraph({ root, kinds }: { root: CallNode; kinds: FrameKind[]
                 width: `${width * 100}%`,
                 "--colour": colourOf(categoryOf(node)),
               }}
-              onClick={() => setZoomed({ root, focus: node })}
+              onClick={() => onZoom(node)}
               {...tipped(() => tipOf(node))}
             >
               {width > 0.025 && <span>{node.name}</span>}

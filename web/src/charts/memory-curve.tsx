@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { type Run, selectedNumber } from "../data/store";
+import type { Run } from "../data/store";
 import { useReply } from "../data/use-reply";
 import { formatBytes, formatCell, formatDuration } from "../format";
 import type { Category, Counter, TraceFile } from "../protocol";
@@ -20,6 +20,9 @@ const SERIES: { kind: Counter["kind"]; label: string; category: Category }[] = [
   { kind: "allocated", label: "Allocated", category: "compute" },
 ];
 
+/** From and to, on the aligned clock. */
+export type Span = [number, number];
+
 interface Props {
   run: Run;
   file: TraceFile;
@@ -27,16 +30,20 @@ interface Props {
   counters: Counter[];
   device: string;
   /** On the aligned clock. */
-  peakAt: number;
+  peakAt?: number;
+  /** An instant to mark in place of the peak. */
+  chosenAt?: number;
+  /** What to draw, in order and apart. The time between them is veiled. */
+  spans: Span[];
 }
 
 /** Click to choose an instant, and drag to choose a time range. */
-export function MemoryCurve({ run, file, counters, device, peakAt }: Props) {
+export function MemoryCurve({ run, file, counters, device, peakAt, chosenAt, spans }: Props) {
   const [box, boxWidth] = useWidth();
   const [drag, setDrag] = useState<[number, number] | null>(null);
   const width = Math.min(8192, Math.max(1, boxWidth - LEFT));
-  const from = selectedNumber("from") ?? file.start_ns - file.clock_offset_ns;
-  const to = Math.max(from + 1, selectedNumber("to") ?? file.end_ns - file.clock_offset_ns);
+  const from = spans[0]?.[0] ?? file.start_ns;
+  const to = Math.max(from + 1, spans.at(-1)?.[1] ?? file.end_ns);
   const series = SERIES.flatMap((style) => {
     const index = counters.findIndex((it) => it.kind === style.kind && it.device === device);
     const max = counters[index]?.max;
@@ -61,8 +68,8 @@ export function MemoryCurve({ run, file, counters, device, peakAt }: Props) {
     );
     return first < 0 ? "" : `M${LEFT + first * stride} ${y(values[first] ?? 0)}${steps.join("")}`;
   };
-  const chosenAt = selectedNumber("at");
-  const marked = chosenAt ?? peakAt;
+  const marked = chosenAt ?? peakAt ?? from;
+  const gaps = spans.slice(1).map(([start], at): Span => [spans[at]?.[1] ?? start, start]);
   const isLate = x(marked) > LEFT + width / 2;
 
   const pixelOf = (event: PointerEvent): number => {
@@ -95,7 +102,7 @@ export function MemoryCurve({ run, file, counters, device, peakAt }: Props) {
     const [a, b] = [drag[0], pixelOf(event)];
     setDrag(null);
     if (Math.abs(a - b) < DRAG_PIXELS) select({ at: timeAt(b) }, true);
-    else select({ from: timeAt(Math.min(a, b)), to: timeAt(Math.max(a, b)) });
+    else select({ from: timeAt(Math.min(a, b)), to: timeAt(Math.max(a, b)), at: undefined });
   };
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key === "Escape") select({ at: undefined }, true);
@@ -154,7 +161,17 @@ export function MemoryCurve({ run, file, counters, device, peakAt }: Props) {
               </g>
             );
           })}
-          {marked >= from && marked <= to && (
+          {gaps.map(([start, end]) => (
+            <rect
+              key={start}
+              class="veil"
+              x={x(start)}
+              y={TOP - 1}
+              width={x(end) - x(start)}
+              height={BOTTOM - TOP + 1}
+            />
+          ))}
+          {(chosenAt ?? peakAt) !== undefined && marked >= from && marked <= to && (
             <g class="marker">
               <path d={`M${x(marked)} 2V${BOTTOM}`} />
               <text x={x(marked) + (isLate ? -6 : 6)} y={11} text-anchor={isLate ? "end" : "start"}>

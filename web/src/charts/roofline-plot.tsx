@@ -1,8 +1,8 @@
-import { findLink } from "../data/links";
+import { useEffect, useState } from "preact/hooks";
 import { numberIn, type Row, textIn } from "../data/rows";
 import { formatCell, formatCount } from "../format";
 import type { Category, Unit } from "../protocol";
-import { type Tip, tipped } from "../ui/tooltip";
+import { hideTip, showTip, type Tip } from "../ui/tooltip";
 import { colourOf, Legend } from "./stacked-bars";
 import { useWidth } from "./use-width";
 
@@ -51,8 +51,31 @@ export function isPlottable(row: Row): boolean {
   return Boolean(numberIn(row, "intensity") && numberIn(row, "flops_per_s"));
 }
 
-/** `rows` are of the roofline table, and `peak` of the peaks table. */
-export function RooflinePlot({ rows, peak = {} }: { rows: Row[]; peak?: Row }) {
+interface Dot {
+  row: Row;
+  cx: number;
+  cy: number;
+  r: number;
+}
+
+/** Dots overlap, and whichever is drawn last may hide another's very centre. The nearest is meant. */
+function dotAt(dots: Dot[], x: number, y: number): Dot | undefined {
+  const distance = (dot: Dot): number => Math.hypot(dot.cx - x, dot.cy - y);
+  return dots
+    .filter((dot) => distance(dot) <= dot.r + 1)
+    .sort((a, b) => distance(a) - distance(b))[0];
+}
+
+interface Props {
+  /** Of the roofline table. */
+  rows: Row[];
+  /** Of the peaks table. */
+  peak?: Row;
+  linkOf: (row: Row) => string | undefined;
+}
+
+export function RooflinePlot({ rows, peak = {}, linkOf }: Props) {
+  const [pointedRow, setPointedRow] = useState<Row>();
   const [box, width] = useWidth();
   const of = (column: string): number[] => rows.map((row) => numberIn(row, column) ?? 0);
   const bandwidth = numberIn(peak, "bytes_per_s");
@@ -77,10 +100,43 @@ export function RooflinePlot({ rows, peak = {} }: { rows: Row[]; peak?: Row }) {
   const categories = Object.entries(COLOURS).filter(([name]) =>
     rows.some((row) => row.category === name),
   );
+  const dots = rows.map(
+    (row): Dot => ({
+      row,
+      cx: x.at(numberIn(row, "intensity") ?? 1),
+      cy: y.at(numberIn(row, "flops_per_s") ?? 1),
+      r: 3 + 11 * Math.sqrt((numberIn(row, "total_ns") ?? 0) / longest),
+    }),
+  );
+  const pointed = dots.find((dot) => dot.row === pointedRow);
+  const circle = ({ row, ...place }: Dot, style: string) => (
+    <circle class={style} {...place} fill={colourOf(COLOURS[textIn(row, "category")] ?? "other")} />
+  );
+  const leave = (): void => {
+    setPointedRow(undefined);
+    hideTip();
+  };
+  const point = (event: PointerEvent): void => {
+    const { left, top } = (event.currentTarget as Element).getBoundingClientRect();
+    const dot = dotAt(dots, event.clientX - left, event.clientY - top);
+    setPointedRow(dot?.row);
+    if (dot) showTip(tipOf(dot.row), event.clientX, event.clientY);
+    else hideTip();
+  };
+  // The dots have moved from under the pointer.
+  useEffect(() => leave, [rows, peak.name, width]);
   return (
     <div class="chart">
       <div ref={box}>
-        <svg class="plot" height={HEIGHT} aria-label="Rate against arithmetic intensity">
+        <svg
+          class="plot"
+          height={HEIGHT}
+          aria-label="Rate against arithmetic intensity"
+          onPointerMove={point}
+          onPointerDown={point}
+          onMouseLeave={leave}
+          onWheel={leave}
+        >
           {y.ticks.map((tick) => (
             <g key={tick}>
               <path class="rule" d={`M${MARGIN.left} ${y.at(tick)}H${right}`} />
@@ -112,23 +168,13 @@ export function RooflinePlot({ rows, peak = {} }: { rows: Row[]; peak?: Row }) {
               </text>
             </g>
           ))}
-          {rows.map((row, at) => (
+          <g>{dots.map((dot) => circle(dot, "dot"))}</g>
+          {pointed && (
             // The table below has the same links, in an order that suits the keyboard.
-            <a
-              key={at}
-              href={findLink(textIn(row, "name"))}
-              tabindex={-1}
-              {...tipped(() => tipOf(row))}
-            >
-              <circle
-                class="dot"
-                cx={x.at(numberIn(row, "intensity") ?? 1)}
-                cy={y.at(numberIn(row, "flops_per_s") ?? 1)}
-                r={3 + 11 * Math.sqrt((numberIn(row, "total_ns") ?? 0) / longest)}
-                fill={colourOf(COLOURS[textIn(row, "category")] ?? "other")}
-              />
+            <a href={linkOf(pointed.row)} tabindex={-1}>
+              {circle({ ...pointed, r: pointed.r + 1 }, "pointed")}
             </a>
-          ))}
+          )}
         </svg>
       </div>
       <Legend items={categories.map(([label, category]) => ({ label, category }))} />

@@ -18,10 +18,14 @@ export interface Bar {
   href?: string;
   /** Why it is drawn faint. */
   caveat?: string;
+  /** The one that the chart is about. */
+  isMarked?: boolean;
 }
 
 /** More bars than this stand upright, side by side, to stay in view together. */
 const MOST_LYING = 16;
+/** How many times the longest of the others a faint bar is drawn at most. */
+const MOST_FAINT = 1.5;
 
 export function colourOf(category: Category): string {
   return `var(--c-${category})`;
@@ -57,7 +61,11 @@ function tipOf(bar: Bar, parts: Part[]): Tip {
 }
 
 export function StackedBars({ bars, parts }: { bars: Bar[]; parts: Part[] }) {
-  const longest = bars.reduce((most, bar) => Math.max(most, bar.total), 1);
+  const longestOf = (some: Bar[]): number => Math.max(1, ...some.map((bar) => bar.total));
+  const sound = bars.filter((bar) => !bar.caveat);
+  // A cut step can be so long that it would flatten the rest.
+  const isCapped = sound.length > 0 && longestOf(bars) > MOST_FAINT * longestOf(sound);
+  const longest = isCapped ? MOST_FAINT * longestOf(sound) : longestOf(bars);
   const widestLabel = bars.reduce((most, bar) => Math.max(most, bar.label.length), 0);
   const isUpright = bars.length > MOST_LYING;
   return (
@@ -72,6 +80,7 @@ export function StackedBars({ bars, parts }: { bars: Bar[]; parts: Part[] }) {
             key={at}
             class={bar.caveat ? "stack faint" : "stack"}
             href={bar.href}
+            aria-current={bar.isMarked || undefined}
             aria-label={`${bar.label}: ${formatDuration(bar.total)}`}
             {...tipped(() => tipOf(bar, parts))}
           >
@@ -94,9 +103,11 @@ export function StackedBars({ bars, parts }: { bars: Bar[]; parts: Part[] }) {
       {isUpright && (
         <div class="stacks-axis">
           <span>{bars[0]?.label}</span>
+          <b>{bars.find((bar) => bar.isMarked)?.label.concat(" is marked")}</b>
           <span>{bars.at(-1)?.label}</span>
         </div>
       )}
+      {isCapped && <p class="note">Faint bars over {formatDuration(longest)} are not to scale.</p>}
       <Legend
         items={partsIn(
           parts,

@@ -1,10 +1,11 @@
-import type { TraceFile } from "../protocol";
+import type { TableRequest, TraceFile } from "../protocol";
 import { linkTo, type Selection, selection } from "../selection";
 import { report } from "./report";
+import { keyOfRow } from "./row-key";
 import { fileOf, numberIn, type Row } from "./rows";
 import type { Run } from "./store";
 
-const SHARED_KEYS = ["run", "worker", "window", "step", "from", "to"];
+const SHARED_KEYS = ["run", "worker", "window", "step", "phase", "from", "to"];
 
 /** Changes that drop every key but these. */
 export function keepOnly(keys: string[]): Selection {
@@ -21,41 +22,59 @@ function inFile(file: TraceFile | undefined): Selection {
   return file ? { worker: String(file.worker), window: String(file.window) } : {};
 }
 
-/** To the stretch that a row covers. An exported page has no timeline to link to. */
-export function stretchLink(file: TraceFile | undefined, row: Row): string | undefined {
+/** Selects the stretch that a row covers. Its instants are on its rank's own clock. */
+function stretchOf(file: TraceFile | undefined, row: Row): Selection | undefined {
   const start = numberIn(row, "start_ns");
-  if (report || !file || start === null) return undefined;
+  if (!file || start === null) return undefined;
   const length = (numberIn(row, "end_ns") ?? start + (numberIn(row, "duration_ns") ?? 0)) - start;
   const from = start - file.clock_offset_ns;
   // An instant gets a microsecond, so that there is something to show.
-  const range = { from: String(from), to: String(from + (length || 1000)) };
-  return screenLink("timeline", { ...inFile(file), step: undefined, ...range });
+  const to = from + (length || 1000);
+  // A job's history also has steps that no trace holds.
+  if (to < file.start_ns || from > file.end_ns) return undefined;
+  return { ...inFile(file), step: undefined, phase: undefined, from: `${from}`, to: `${to}` };
 }
 
-/** The column that names an event, in tables that sum over many. */
-const EVENT_NAMES: Record<string, string> = {
-  ops: "name",
-  kernels: "name",
-  roofline: "name",
-  copies: "name",
-  syncs: "name",
-  stacks: "name",
-  bottlenecks: "name",
-  idle: "op",
-  sequences: "op",
-  counters: "op",
-  memory_owners: "op",
-};
+/** To the stretch that a row covers. An exported page has no timeline to link to. */
+export function stretchLink(file: TraceFile | undefined, row: Row): string | undefined {
+  const stretch = !report && stretchOf(file, row);
+  return stretch ? screenLink("timeline", stretch) : undefined;
+}
 
+/** To any event of this name. For a table's row, use rowLink. */
 export function findLink(name: string, file?: TraceFile): string | undefined {
-  // Names in brackets, and the one name of all step marks, are not those of events.
-  if (report || /^\(.*\)$|^ProfilerStep\*$/.test(name)) return undefined;
+  // Names in brackets are not those of events.
+  if (report || /^\(.*\)$/.test(name)) return undefined;
   return screenLink("timeline", { ...inFile(file), find: name });
 }
 
-/** To where a row of any table is in the timeline, if it is anywhere. */
-export function rowLink(run: Run, table: string, row: Row): string | undefined {
-  const name = row[EVENT_NAMES[table] ?? ""];
+/** Their rows last longer or shorter than their events, so the link selects the stretch too. */
+const STRETCH_TABLES = ["critical_path", "job_path", "collectives", "allocations"];
+
+const SCOPE_KEYS = ["worker", "window", "step", "phase", "from", "to", "at"] as const;
+
+/**
+ * To the events behind a row of any table, or else to its stretch of time, if it has either.
+ * `request` is the one that the row answered. Default: the shared selection and the table's grouping.
+ */
+export function rowLink(
+  run: Run,
+  table: string,
+  row: Row,
+  request?: Partial<TableRequest>,
+): string | undefined {
+  if (report) return undefined;
   const file = fileOf(run, row);
-  return typeof name === "string" ? findLink(name, file) : stretchLink(file, row);
+  const groups = request ? request.group_by : selection.value[`${table}.group`];
+  const key = keyOfRow(table, row, groups?.split(",") ?? [], file);
+  if (!key) return stretchLink(file, row);
+  const scope = request ? SCOPE_KEYS.map((name) => [name, request[name]?.toString()]) : [];
+  // A row of one rank sums over all its windows, unless it names one.
+  const place = file && row.window === undefined ? { worker: `${file.worker}` } : inFile(file);
+  return screenLink("timeline", {
+    ...Object.fromEntries(scope),
+    ...place,
+    ...(STRETCH_TABLES.includes(table) ? stretchOf(file, row) : {}),
+    row: JSON.stringify(key),
+  });
 }

@@ -1,19 +1,23 @@
 // The tables of an exported page, which stand in for the server.
-import type { Cell, Column, Report, TablePage, TableRequest, Unit } from "../protocol";
+import { formatCount } from "../format";
+import type { Cell, Report, StoredTable, TablePage, TableRequest } from "../protocol";
+import { arranged, keepRows } from "./stored-rows";
 
-const embedded = document.getElementById("report")?.textContent;
+export { isText } from "./stored-rows";
+
+const embedded = globalThis.document?.getElementById("report")?.textContent;
 
 /** Null when there is a server. */
 export const report: Report | null = embedded ? JSON.parse(embedded) : null;
 
-const TEXT_UNITS: Unit[] = ["text", "name", "path", "prose"];
-
-export function isText(column: Column): boolean {
-  return TEXT_UNITS.includes(column.unit);
+function find(run: string, name: string, phase?: string): StoredTable | undefined {
+  return report?.tables.find(
+    (table) => table.run === run && table.name === name && table.phase === phase,
+  );
 }
 
 export function storedTable(run: string, name: string): TablePage | undefined {
-  return report?.tables.find((table) => table.run === run && table.name === name)?.page;
+  return find(run, name)?.page;
 }
 
 /** An exported page leaves out the tables that list single events. */
@@ -21,40 +25,36 @@ export function hasTable(run: string, name: string): boolean {
   return !report || storedTable(run, name) !== undefined;
 }
 
-function sorted(rows: Cell[][], columns: Column[], sort: string): Cell[][] {
-  const [name, direction] = sort.split(":");
-  const at = columns.findIndex((column) => column.name === name);
-  const sign = direction === "asc" ? 1 : -1;
-  return [...rows].sort((left, right) => {
-    const a = left[at] ?? null;
-    const b = right[at] ?? null;
-    if (a === null || b === null) return Number(a === null) - Number(b === null);
-    return sign * (Number(a > b) - Number(a < b));
-  });
+/** Says so if an exported page has fewer rows of a table than the viewer. */
+export function storedRowsNote(run: string, name: string): string | undefined {
+  const stored = find(run, name);
+  if (!stored) return undefined;
+  const { rows, total } = stored.page;
+  const kept = formatCount(rows.length);
+  if (stored.thinned_from)
+    return `This file merges the ${formatCount(stored.thinned_from)} rows into ${kept} ranges of steps.`;
+  if (rows.length >= total) return undefined;
+  return `This file has only the first ${kept} of ${formatCount(total)} rows.`;
 }
 
-/** Searches, sorts and pages as the server would. */
+/** Answers as the server would. Of the scope, it heeds one worker, the device and the budget's phase. */
 export function answerFromReport(request: TableRequest): TablePage {
-  const page = storedTable(request.run, request.name);
-  if (!page) throw new Error(`This file does not have the ${request.name} table.`);
-  const needle = request.search?.toLowerCase();
-  const matches = (cell: Cell): boolean =>
-    typeof cell === "string" && cell.toLowerCase().includes(needle ?? "");
-  let rows = needle ? page.rows.filter((row) => row.some(matches)) : page.rows;
-  if (request.sort) rows = sorted(rows, page.columns, request.sort);
-  const { offset = 0, limit = 200 } = request;
-  return {
-    ...page,
-    rows: rows.slice(offset, limit ? offset + limit : undefined),
-    total: rows.length,
+  const { run, name, phase, worker, device, nonzero } = request;
+  const page = (find(run, name, phase) ?? find(run, name))?.page;
+  if (!page) throw new Error(`This file does not have the ${name} table.`);
+  const files = report?.state.runs.find((other) => other.name === run)?.files;
+  const owner = files?.find((file) => String(file.worker) === worker)?.worker_name;
+  const where = (column: string | undefined, holds: (cell?: Cell) => boolean) => {
+    const at = page.columns.findIndex((other) => other.name === column);
+    return (row: Cell[]): boolean => at < 0 || holds(row[at]);
   };
-}
-
-export function toCsv(page: TablePage): string {
-  const field = (cell: Cell): string => {
-    const text = cell === null ? "" : String(cell);
-    return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-  };
-  const lines = [page.columns.map((column) => column.name), ...page.rows];
-  return lines.map((line) => `${line.map(field).join(",")}\n`).join("");
+  const tests = [
+    where(owner && "worker", (cell) => cell === owner),
+    where(device && "device", (cell) => String(cell) === device),
+    where(nonzero, Boolean),
+  ];
+  return arranged(
+    keepRows(page, (row) => tests.every((test) => test(row))),
+    request,
+  );
 }

@@ -5,9 +5,17 @@ import type { Run } from "./store";
 export type Row = Readonly<Record<string, Cell | undefined>>;
 
 export function rowsOf(page: TablePage): Row[] {
-  return page.rows.map((cells) =>
-    Object.fromEntries(page.columns.map((column, at) => [column.name, cells[at]])),
+  const blank = Object.fromEntries(
+    page.columns.map((column): [string, Cell] => [column.name, null]),
   );
+  // Copies of one object share its layout, which is many times faster on ten thousand rows.
+  return page.rows.map((cells) => {
+    const row: Record<string, Cell | undefined> = { ...blank };
+    page.columns.forEach((column, at) => {
+      row[column.name] = cells[at];
+    });
+    return row;
+  });
 }
 
 export function numberIn(row: Row, column: string): number | null {

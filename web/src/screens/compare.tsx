@@ -1,16 +1,17 @@
+import { useEffect, useRef } from "preact/hooks";
 import { urlOf } from "../api";
 import { type Run, state } from "../data/store";
 import { useReply } from "../data/use-reply";
 import { counted, formatDuration } from "../format";
 import type { DiffRequest, StepTimes } from "../protocol";
 import { select, selection } from "../selection";
-import { runOptions } from "../shell/run-options";
 import { download } from "../table/download";
 import { TableCard } from "../table/table-card";
 import { useView } from "../table/use-view";
 import { Card, Figure } from "../ui/card";
 import { Choice, chosen, type Option } from "../ui/controls";
-import { Empty } from "../ui/status";
+import { Empty, Message } from "../ui/status";
+import { pairOf, type Side, sideNamed, sidesOf } from "./compare-sides";
 
 const GROUPS: Option[] = [
   ["op", "Operator"],
@@ -31,52 +32,17 @@ function Median({ label, times }: { label: string; times: StepTimes }) {
   return <Figure label={label} value={formatDuration(times.median_ns)} note={note} />;
 }
 
-/** A whole run, or one of its trace files. */
-interface Side {
-  name: string;
-  label: string;
-  run: Run;
-}
-
-/** Each run, followed by its files if it has several. */
-function sidesOf(runs: Run[]): Side[] {
-  const labels = new Map(runOptions(runs));
-  return runs.flatMap((run) => {
-    const label = labels.get(run.name) ?? run.name;
-    const paths = [...new Set(run.files.map((file) => file.path))];
-    const files = paths.map((path) => ({
-      name: path,
-      label: path.startsWith(`${run.name}/`)
-        ? `${runs.length > 1 ? `${label}/` : ""}${path.slice(run.name.length + 1)}`
-        : path,
-      run,
-    }));
-    if (files.length === 1) return [{ name: run.name, label, run }];
-    const whole = { name: run.name, label: `${label} (all files)`, run };
-    return [whole, ...files.filter((file) => file.name !== run.name)];
-  });
-}
-
-/** What the URL names. Otherwise the run and another, or the first two files of the only run. */
-function chosenSides(run: Run, sides: Side[]): [Side | undefined, Side | undefined] {
-  const own = sides.filter((side) => side.run.name === run.name);
-  const foreign = sides.find((side) => side.run.name !== run.name);
-  const before = own.find((side) => side.name === selection.value.before) ?? own[foreign ? 0 : 1];
-  const others = sides.filter((side) => side !== before);
-  const after =
-    others.find((side) => side.name === selection.value.after) ??
-    foreign ??
-    others.find((side) => side.name !== run.name) ??
-    others[0];
-  return [before, after];
-}
-
-function choose(before: Side, after: Side): void {
-  select({ run: before.run.name, before: before.name, after: after.name });
+function choose(before: Side, after: Side, replace = false): void {
+  select({ before: before.name, after: after.name }, replace);
 }
 
 function Comparison({ before, after, all }: { before: Side; after: Side; all: Side[] }) {
-  const options = all.map((side): Option => [side.name, side.label]);
+  const options = all.map(
+    (side): Option => [
+      side.name,
+      side.name === side.run && side.files.length > 1 ? `${side.label} (all files)` : side.label,
+    ],
+  );
   const named = (name: string): Side => all.find((side) => side.name === name) ?? before;
   const [group] = chosen("by", GROUPS);
   const [measure] = chosen("measure", MEASURES);
@@ -89,6 +55,11 @@ function Comparison({ before, after, all }: { before: Side; after: Side; all: Si
   const view = useView("diff", subject);
   const request = { ...subject, ...view.paging };
   const reply = useReply("diff", request);
+  // The last answer stays while the next loads, but not under the names of other sides.
+  const pair = JSON.stringify([before.name, after.name]);
+  const answered = useRef("");
+  if (!reply.loading) answered.current = pair;
+  const isCurrent = answered.current === pair;
   const sides = (
     <>
       <Choice
@@ -100,8 +71,8 @@ function Comparison({ before, after, all }: { before: Side; after: Side; all: Si
       <Choice
         label="After"
         value={after.name}
-        options={options.filter(([name]) => name !== before.name)}
-        onChange={(name) => choose(before, named(name))}
+        options={options}
+        onChange={(name) => choose(name === before.name ? after : before, named(name))}
       />
       <button type="button" class="button" onClick={() => choose(after, before)}>
         Swap
@@ -127,9 +98,12 @@ function Comparison({ before, after, all }: { before: Side; after: Side; all: Si
   return (
     <>
       <Card title="Step time" note="Ranks that take a step together count once" controls={sides}>
-        {reply.data && (
+        {reply.data && isCurrent && (
           <>
-            <p class="headline">{reply.data.headline}</p>
+            <p class="headline">
+              From <strong>{before.label}</strong> to <strong>{after.label}</strong>.{" "}
+              {reply.data.headline}
+            </p>
             <dl class="figures">
               <Median label="Median before" times={reply.data.before} />
               <Median label="Median after" times={reply.data.after} />
@@ -153,8 +127,28 @@ function Comparison({ before, after, all }: { before: Side; after: Side; all: Si
 
 export function Compare({ run }: { run: Run }) {
   const all = sidesOf(state.value?.runs ?? []);
-  const [before, after] = chosenSides(run, all);
-  if (before && after) return <Comparison before={before} after={after} all={all} />;
+  const named = selection.value;
+  const pair = pairOf(all, run.name, named);
+  const absent = [named.before, named.after].filter((name) => name && !sideNamed(all, name));
+  // Once named, the sides stay as they are when other runs arrive.
+  useEffect(() => {
+    if (pair && absent.length === 0 && !(named.before && named.after)) choose(...pair, true);
+  });
+  if (absent.length > 0) {
+    return (
+      <Message kind="warning">
+        <p>There is no run or trace named {absent.join(" or ")}.</p>
+        <button
+          type="button"
+          class="link"
+          onClick={() => select({ before: undefined, after: undefined })}
+        >
+          Choose others
+        </button>
+      </Message>
+    );
+  }
+  if (pair) return <Comparison before={pair[0]} after={pair[1]} all={all} />;
   return (
     <Card title="Step time">
       <Empty title="There is only one trace">

@@ -13,6 +13,8 @@ import { DataTable, rowsLeftOff } from "../table/data-table";
 import { Card } from "../ui/card";
 import { Choice, chosen, type Option } from "../ui/controls";
 import { WithRows } from "../ui/status";
+import { LateRank } from "./ranks/late-rank";
+import { PipelineSchedule } from "./ranks/pipeline";
 import { STEP_PARTS } from "./step-time";
 
 const MEASURES: Option[] = [
@@ -97,6 +99,16 @@ const WAIT_PARTS: Part[] = [
   { column: "wait_ns", label: "Waiting for other ranks", category: "sync" },
 ];
 
+function Pipeline({ run, scope }: { run: Run; scope: Scope }) {
+  if (!useTable({ ...scope, name: "stages", limit: 1 }).data?.total) return null;
+  return (
+    <>
+      <PipelineSchedule run={run} />
+      <DataTable run={run} name="stages" title="Stages" request={scope} />
+    </>
+  );
+}
+
 export function Distributed({ run }: { run: Run }) {
   // The charts compare ranks, so a chosen rank narrows only the collectives.
   const scope = { ...scopeWithoutRange(run), worker: undefined };
@@ -104,6 +116,8 @@ export function Distributed({ run }: { run: Run }) {
   const hasWaits = ranks.data?.columns.some((column) => column.name === "wait_ns" && column.max);
   return (
     <>
+      {workersOf(run).length > 1 && <LateRank run={run} scope={scope} ranks={ranks} />}
+      <Pipeline run={run} scope={scope} />
       <RanksBySteps run={run} scope={scope} />
       <div class={workersOf(run).length > 64 ? "columns stacked" : "columns even"}>
         <Card title="Compute and communication" note="In each rank's mean step">

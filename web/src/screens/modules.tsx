@@ -1,12 +1,12 @@
 import { useMemo } from "preact/hooks";
-import { buildTree, type CallNode } from "../charts/call-tree";
+import { buildTree, type CallNode, findNode, nameInLinks } from "../charts/call-tree";
 import { FlameGraph, type FrameKind } from "../charts/flame-graph";
-import { findLink, screenLink } from "../data/links";
+import { rowLink, screenLink } from "../data/links";
 import { rowsOf } from "../data/rows";
 import { type Run, scopeOf } from "../data/store";
 import { useTable } from "../data/use-reply";
 import { formatCount } from "../format";
-import { select } from "../selection";
+import { select, selection } from "../selection";
 import { rowsLeftOff } from "../table/data-table";
 import { TreeTable } from "../table/tree-table";
 import { Card } from "../ui/card";
@@ -26,7 +26,12 @@ const MEASURES: Option[] = [
   ["device_total_ns", "Device time"],
   ["backward_host_ns", "Backward host time"],
   ["backward_device_ns", "Backward device time"],
+  ["recompute_host_ns", "Recomputed host time"],
+  ["recompute_device_ns", "Recomputed device time"],
 ];
+
+const RECOMPUTE_NOTE =
+  "Recompute is the forward pass that activation checkpointing repeats. Backward leaves it out";
 
 const MODULE_KINDS: FrameKind[] = [
   {
@@ -57,34 +62,54 @@ function Calls({ run, name }: { run: Run; name: string }) {
   const recorded = measures.filter(
     ([column]) => column === measure || page?.columns.some((it) => it.name === column && it.max),
   );
-  const controls = recorded.length > 1 && (
-    <Choice
-      label="Width"
-      value={measure}
-      options={recorded}
-      onChange={(value) => select({ measure: value }, true)}
-    />
+  const { zoom } = selection.value;
+  const focus = useMemo(() => (zoom ? findNode(root, zoom) : root), [root, zoom]);
+  const zoomTo = (node: CallNode): void =>
+    select({ zoom: node === root ? undefined : nameInLinks(node.path) });
+  const controls = (
+    <>
+      {zoom && (
+        <button type="button" class="button" onClick={() => zoomTo(root)}>
+          Zoom out
+        </button>
+      )}
+      {recorded.length > 1 && (
+        <Choice
+          label="Width"
+          value={measure}
+          options={recorded}
+          onChange={(value) => select({ measure: value }, true)}
+        />
+      )}
+    </>
   );
+  const hint = focus
+    ? "Callers are above. Click a frame to zoom"
+    : "The frame that was zoomed to is not in this selection";
+  const recomputes = page?.columns.some((it) => it.name === "recompute_host_ns" && it.max);
   const cut =
     page &&
     page.total > MOST_NODES &&
     `The ${formatCount(MOST_NODES)} longest of ${formatCount(page.total)}`;
-  const linkOf = (node: CallNode) => findLink(isModules ? `nn.Module: ${node.name}` : node.name);
+  const linkOf = (node: CallNode) => rowLink(run, name, node.row);
   return (
     <>
-      <Card
-        title="Flame graph"
-        note={Boolean(page?.total) && "Callers are above. Click a frame to zoom"}
-        controls={controls}
-      >
+      <Card title="Flame graph" note={Boolean(page?.total) && hint} controls={controls}>
         <WithRows reply={reply}>
-          {() => <FlameGraph root={root} kinds={isModules ? MODULE_KINDS : STACK_KINDS} />}
+          {() => (
+            <FlameGraph
+              root={root}
+              focus={focus ?? root}
+              onZoom={zoomTo}
+              kinds={isModules ? MODULE_KINDS : STACK_KINDS}
+            />
+          )}
         </WithRows>
       </Card>
       {page && page.total > 0 && (
         <Card
           title="Tree"
-          note={rowsLeftOff(run, name) ?? cut}
+          note={rowsLeftOff(run, name) ?? (cut || (recomputes && RECOMPUTE_NOTE))}
           controls={<a href={screenLink("tables", { table: name })}>Search and sort as a table</a>}
         >
           <TreeTable page={page} root={root} linkOf={linkOf} />

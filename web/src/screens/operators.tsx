@@ -1,4 +1,6 @@
+import { useMemo } from "preact/hooks";
 import { isPlottable, RooflinePlot } from "../charts/roofline-plot";
+import { rowLink } from "../data/links";
 import { hasTable, report } from "../data/report";
 import { rowsOf } from "../data/rows";
 import { type Run, scopeOf } from "../data/store";
@@ -27,15 +29,13 @@ const KERNEL_TABS: Option[] = [
 
 function Roofline({ run }: { run: Run }) {
   const scope = scopeOf(run);
-  const points = useTable({
-    ...scope,
-    name: "roofline",
-    group_by: "name,shape",
-    sort: "total_ns:desc",
-    limit: MOST_DOTS,
-  });
+  const request = { ...scope, name: "roofline", group_by: "name,shape" };
+  const points = useTable({ ...request, sort: "total_ns:desc", limit: MOST_DOTS });
   const peaks = useTable({ ...scope, name: "peaks" });
-  const rows = points.data ? rowsOf(points.data).filter(isPlottable) : [];
+  const rows = useMemo(
+    () => (points.data ? rowsOf(points.data).filter(isPlottable) : []),
+    [points.data],
+  );
   const peak = peaks.data && rowsOf(peaks.data).find((row) => row.in_use);
   // The table below says why there is nothing.
   if (rows.length === 0) return null;
@@ -46,7 +46,11 @@ function Roofline({ run }: { run: Run }) {
   ];
   return (
     <Card title="Rate against intensity" note={notes.filter(Boolean).join(". ")}>
-      <RooflinePlot rows={rows} peak={peak} />
+      <RooflinePlot
+        rows={rows}
+        peak={peak}
+        linkOf={(row) => rowLink(run, "roofline", row, request)}
+      />
     </Card>
   );
 }

@@ -1,17 +1,22 @@
 import "./screens.css";
+import "./verdict/verdict.css";
+import { useRef } from "preact/hooks";
 import { screenLink } from "../data/links";
 import { numberIn, type Row, rowsOf, textIn } from "../data/rows";
 import { type Run, scopeWithoutRange } from "../data/store";
-import { useTable } from "../data/use-reply";
+import { type Reply, useTable } from "../data/use-reply";
 import { counted, formatCell, formatCount } from "../format";
 import { DataTable } from "../table/data-table";
 import { Card, Figure } from "../ui/card";
 import { Icon } from "../ui/icon";
-import { Loaded, WithRows } from "../ui/status";
-import { Findings } from "./findings";
+import { Loaded } from "../ui/status";
+import { Failures, Findings, type Verdict } from "./findings";
 import { MeanStep, StepBars } from "./step-time";
+import { Budget } from "./verdict/budget";
+import { hasSteps } from "./verdict/standing";
+import { Dumps, SnapshotPeak } from "./verdict/stepless";
 
-function Headline({ summary }: { summary: Row }) {
+function Headline({ summary, basis }: { summary: Row; basis: string }) {
   const count = (column: string): number => numberIn(summary, column) ?? 0;
   const time = (column: string): string => formatCell(numberIn(summary, column), "duration");
   const busy = numberIn(summary, "gpu_utilization");
@@ -19,16 +24,23 @@ function Headline({ summary }: { summary: Row }) {
     count("world_size") > count("ranks") ? ` of ${formatCount(count("world_size"))}` : "";
   const range = `median ${time("median_step_ns")}, ${time("min_step_ns")} to ${time("max_step_ns")}`;
   const spread = count("steps") > 1 ? range : counted(count("steps"), "step");
-  const leftOut = count("warm_up_steps")
-    ? `; ${counted(count("warm_up_steps"), "slow first step")} left out`
-    : "";
   const phase = textIn(summary, "phase");
+  const notes = [
+    `${phase && `${phase}: `}${spread}`,
+    basis === "inferred" && "steps are inferred",
+    basis !== "cut" &&
+      count("cut_steps") &&
+      `${counted(count("cut_steps"), "cut-off step")} left out`,
+    count("warm_up_steps") && `${counted(count("warm_up_steps"), "slow first step")} left out`,
+  ];
+  const isWhole = basis === "whole_trace";
+  const steps = isWhole ? "" : `, ${counted(count("steps"), "step")} in all`;
   return (
     <dl class="figures">
       <Figure
-        label="Mean step"
+        label={isWhole ? "Whole trace" : "Mean step"}
         value={time("step_ns")}
-        note={`${phase && `${phase}: `}${spread}${leftOut}`}
+        note={isWhole ? "no steps found" : notes.filter(Boolean).join("; ")}
       />
       <Figure
         label="GPU busy"
@@ -42,7 +54,7 @@ function Headline({ summary }: { summary: Row }) {
       <Figure
         label="Ranks"
         value={`${formatCount(count("ranks"))}${absent}`}
-        note={`${counted(count("files"), "trace")}, ${counted(count("steps"), "step")} in all`}
+        note={`${counted(count("files"), "trace")}${steps}`}
       />
       <Figure
         label="Trace health"
@@ -101,24 +113,78 @@ function Health({ run }: { run: Run }) {
   );
 }
 
-export function Overview({ run }: { run: Run }) {
-  const reply = useTable({ ...scopeWithoutRange(run), name: "runs" });
-  const summary = reply.data && rowsOf(reply.data)[0];
-  if (reply.error) return <Loaded reply={reply}>{() => null}</Loaded>;
+/** One reply for all the tables of the verdict, so that no part of it is shown without the rest. */
+function useVerdict(run: Run): Reply<Verdict> {
+  const scope = scopeWithoutRange(run);
+  const replies = [
+    useTable({ ...scope, name: "standing" }),
+    useTable({ ...scope, name: "runs" }),
+    useTable({ ...scope, name: "findings" }),
+    useTable({ ...scope, name: "budget" }),
+    useTable({ ...scope, name: "phases" }),
+  ];
+  const last = useRef<Verdict | undefined>(undefined);
+  const loading = replies.some((reply) => reply.loading);
+  const failed = replies.find((reply) => reply.error);
+  if (failed) return { ...failed, data: undefined };
+  if (!loading) {
+    const [standing, summary, findings = [], budget = [], phases = []] = replies.map(({ data }) =>
+      data ? rowsOf(data) : [],
+    );
+    const rows = { standing: standing?.[0] ?? {}, summary: summary?.[0] ?? {} };
+    last.current = { run, ...rows, findings, budget, phases };
+  }
+  return { data: last.current, loading };
+}
+
+const BUDGET_NOTES: Record<string, string> = {
+  whole_trace: "Of the whole trace, since no steps were found",
+  cut: "No step was recorded whole, so do not rely on it",
+};
+
+function OfSteps({ verdict }: { verdict: Verdict }) {
+  const { run, standing, summary } = verdict;
+  const isWhole = standing.basis === "whole_trace";
+  const note = BUDGET_NOTES[textIn(standing, "basis")];
   return (
     <>
-      <WithRows reply={reply}>{() => summary && <Headline summary={summary} />}</WithRows>
-      <Findings run={run} />
-      <div class="columns">
-        <Card title="Where a step goes" note="The mean step; parts add up to it">
-          <WithRows reply={reply}>{() => summary && <MeanStep summary={summary} />}</WithRows>
+      <Card title="Budget" note={note ?? "What the mean step is spent on, and what can be saved"}>
+        {verdict.budget.length > 0 && <Budget {...verdict} />}
+        <Headline summary={summary} basis={textIn(standing, "basis")} />
+      </Card>
+      <Findings verdict={verdict} />
+      <div class={isWhole && run.files.length === 1 ? "columns stacked" : "columns"}>
+        <Card
+          title={isWhole ? "Where the time goes" : "Where a step goes"}
+          note={isWhole ? "Parts add up to the trace" : "The mean step; parts add up to it"}
+        >
+          <MeanStep run={run} summary={summary} />
         </Card>
-        <StepBars run={run} />
+        {!(isWhole && run.files.length === 1) && <StepBars run={run} />}
       </div>
-      {Boolean(summary?.devices) && (
+      {Boolean(summary.devices) && (
         <DataTable run={run} name="gpu" title="GPU" request={scopeWithoutRange(run)} />
       )}
-      <Health run={run} />
     </>
+  );
+}
+
+export function Overview({ run }: { run: Run }) {
+  return (
+    <Loaded reply={useVerdict(run)}>
+      {(verdict) => (
+        <div class="overview">
+          <Failures verdict={verdict} />
+          {hasSteps(verdict.standing) ? (
+            <OfSteps verdict={verdict} />
+          ) : (
+            <Findings verdict={verdict} />
+          )}
+          {verdict.standing.basis === "snapshots" && <SnapshotPeak run={run} />}
+          {verdict.standing.basis === "dumps" && <Dumps run={run} standing={verdict.standing} />}
+          <Health run={run} />
+        </div>
+      )}
+    </Loaded>
   );
 }

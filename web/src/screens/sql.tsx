@@ -1,12 +1,14 @@
-import { useEffect, useState } from "preact/hooks";
-import { ask, urlOf } from "../api";
-import { type Run, scopeOf, state } from "../data/store";
-import { useReply } from "../data/use-reply";
+import "../sql/sql.css";
+import { useRef } from "preact/hooks";
+import { type Run, scopeOf } from "../data/store";
 import { select, selection } from "../selection";
-import { download } from "../table/download";
+import { Schema } from "../sql/schema";
+import { useDraft } from "../sql/use-draft";
+import { useQuery } from "../sql/use-query";
 import { TableCard } from "../table/table-card";
 import { useView } from "../table/use-view";
 import { Card } from "../ui/card";
+import { Empty } from "../ui/status";
 
 const EXAMPLE = `SELECT name, count(*) AS calls, sum(duration_ns) AS total_ns
 FROM events
@@ -16,57 +18,75 @@ ORDER BY total_ns DESC`;
 
 export function Sql({ run }: { run: Run }) {
   const text = selection.value.sql ?? "";
-  const [draft, setDraft] = useState(text || EXAMPLE);
-  useEffect(() => setDraft(text || EXAMPLE), [text]);
-  const [attempt, setAttempt] = useState(0);
-  const subject = { ...scopeOf(run), text, attempt };
-  const view = useView("sql", subject);
-  const request = { ...subject, ...view.paging };
-  const reply = useReply("sql", text ? request : null);
+  const [draft, setDraft] = useDraft(text, EXAMPLE);
+  const box = useRef<HTMLTextAreaElement>(null);
+  const scope = scopeOf(run);
+  const view = useView("sql", { ...scope, text });
+  const query = useQuery(text, scope, view.paging);
+  const { reply } = query;
 
   const execute = (): void => {
-    setAttempt(attempt + 1);
-    select({ sql: draft, "sql.sort": undefined, "sql.search": undefined });
+    if (reply.loading && draft === text) return;
+    query.restart();
+    const unarranged = { "sql.sort": undefined, "sql.search": undefined, "sql.page": undefined };
+    select({ sql: draft, ...unarranged }, draft === text);
   };
-  const controls = reply.loading ? (
-    <button type="button" class="button" onClick={() => ask("stop", {})}>
-      Stop
-    </button>
-  ) : (
-    <button type="button" class="button" title="Ctrl+Enter" onClick={execute}>
-      Run query
-    </button>
+  const insert = (name: string): void => {
+    const area = box.current;
+    if (!area) return;
+    area.setRangeText(name, area.selectionStart, area.selectionEnd, "end");
+    setDraft(area.value);
+    area.focus();
+  };
+  // Each keeps its place, so that a double click cannot land on the other.
+  const controls = (
+    <>
+      <button type="button" class="button" disabled={!reply.loading} onClick={query.stop}>
+        Stop
+      </button>
+      <button type="button" class="button" title="Ctrl+Enter" onClick={execute}>
+        Run query
+      </button>
+    </>
   );
   return (
     <>
-      <Card title="Query" note="One SQLite SELECT, over the selection above" controls={controls}>
-        <div class="query">
-          <textarea
-            aria-label="SQL"
-            rows={7}
-            spellcheck={false}
-            value={draft}
-            onInput={(event) => setDraft(event.currentTarget.value)}
-            onKeyDown={(event) => {
-              if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
-              event.preventDefault();
-              if (!reply.loading) execute();
-            }}
-          />
-          <p class="note">
-            Tables: {state.value?.tables.map((table) => table.name).join(", ")}. An event's
-            arguments are JSON, as in json_extract(args, '$.stream').
-          </p>
-        </div>
-      </Card>
-      {text && (
+      <div class="sql">
+        <Card title="Query" note="One SQLite SELECT, over the selection above" controls={controls}>
+          <div class="query">
+            <textarea
+              ref={box}
+              aria-label="SQL"
+              rows={10}
+              spellcheck={false}
+              value={draft}
+              onInput={(event) => setDraft(event.currentTarget.value)}
+              onKeyDown={(event) => {
+                if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+                event.preventDefault();
+                execute();
+              }}
+            />
+            <p class="note">
+              A column named like mean_ns or peak_bytes is shown in that unit. An event's arguments
+              are JSON, as in json_extract(args, '$.stream').
+            </p>
+          </div>
+        </Card>
+        <Schema onPick={insert} />
+      </div>
+      {query.isStopped && (
+        <Card title="Result">
+          <Empty>The query was stopped.</Empty>
+        </Card>
+      )}
+      {text && !query.isStopped && (
         <TableCard
           title="Result"
+          labels={Object.fromEntries(reply.data?.columns.map(({ name }) => [name, name]) ?? [])}
           reply={reply}
           view={view}
-          onDownload={() =>
-            download(urlOf("sql", { ...request, offset: 0, limit: 0, format: "csv" }), "query.csv")
-          }
+          onDownload={query.download}
         />
       )}
     </>

@@ -5,7 +5,6 @@ import { fileOf, numberIn, type Row, rowsOf } from "../data/rows";
 import { type Run, scopeWithoutRange, workersOf } from "../data/store";
 import { useTable } from "../data/use-reply";
 import { formatCount, formatDuration, formatShare } from "../format";
-import type { TablePage } from "../protocol";
 import { Card } from "../ui/card";
 import { WithRows } from "../ui/status";
 
@@ -24,13 +23,25 @@ const MOST_BARS = 400;
 /** With more ranks than this, bars of them all would say less than the heat map does. */
 const MOST_RANKS = 8;
 
+/** Where only the device was recorded, the rest of a step is not known to be Python's. */
+export function useStepParts(run: Run): Part[] {
+  const columns = useTable({ run: run.name, name: "traces", limit: 1 }).data?.columns ?? [];
+  const counts = columns.filter(({ name }) => name === "operators" || name === "runtime_calls");
+  if (counts.length === 0 || counts.some(({ sum }) => sum !== 0)) return STEP_PARTS;
+  const hasKernels = columns.some(({ name, sum }) => name === "kernels" && sum);
+  return STEP_PARTS.map((part) =>
+    hasKernels && part.column === "other_ns" ? { ...part, label: "Idle, host not recorded" } : part,
+  );
+}
+
 /** `summary` is a row of the runs table. */
-export function MeanStep({ summary }: { summary: Row }) {
+export function MeanStep({ run, summary }: { run: Run; summary: Row }) {
+  const parts = useStepParts(run);
   const whole = numberIn(summary, "step_ns") || 1;
   return (
     <table class="breakdown">
       <tbody>
-        {partsIn(STEP_PARTS, [summary]).map(({ column, label, category }) => {
+        {partsIn(parts, [summary]).map(({ column, label, category }) => {
           const time = numberIn(summary, column) ?? 0;
           return (
             <tr key={column} data-part={column}>
@@ -48,8 +59,7 @@ export function MeanStep({ summary }: { summary: Row }) {
   );
 }
 
-function barsOf(run: Run, page: TablePage): Bar[] {
-  const rows = rowsOf(page);
+export function stepBars(run: Run, rows: Row[]): Bar[] {
   const files = rows.map((row) => fileOf(run, row));
   const hasRanks = new Set(files.map((file) => file?.worker)).size > 1;
   return rows.map((row, at) => ({
@@ -67,6 +77,7 @@ export function StepBars({ run }: { run: Run }) {
   const only = !report && !scope.worker && workers.length > MOST_RANKS ? workers[0] : undefined;
   const worker = only ? String(only.worker) : scope.worker;
   const reply = useTable({ ...scope, worker, name: "steps", limit: MOST_BARS });
+  const parts = useStepParts(run);
   const total = reply.data?.total ?? 0;
   const notes = [
     only && `Of ${only.label}`,
@@ -76,7 +87,7 @@ export function StepBars({ run }: { run: Run }) {
   return (
     <Card title="Steps" note={notes.filter(Boolean).join(". ")}>
       <WithRows reply={reply}>
-        {(page) => <StackedBars bars={barsOf(run, page)} parts={STEP_PARTS} />}
+        {(page) => <StackedBars bars={stepBars(run, rowsOf(page))} parts={parts} />}
       </WithRows>
     </Card>
   );

@@ -1,10 +1,22 @@
 import { screenLink } from "../data/links";
+import { currentRun } from "../data/store";
 import { Icon } from "../ui/icon";
-import { currentScreen, SCREENS } from "./screens";
+import { currentScreen, SCREENS, type Screen } from "./screens";
 import { theme, toggleTheme } from "./theme";
 
+function Entry({ screen }: { screen: Screen }) {
+  const applies = screen.useApplies?.(currentRun.value) ?? true;
+  const isCurrent = screen === currentScreen();
+  if (!applies && !isCurrent) return null;
+  return (
+    <a href={screenLink(screen.id)} aria-label={screen.title} aria-current={isCurrent && "page"}>
+      <Icon name={screen.id} />
+      <span>{screen.title}</span>
+    </a>
+  );
+}
+
 export function Menu() {
-  const current = currentScreen();
   const groups = [...new Set(SCREENS.map((screen) => screen.group))];
   const other = theme.value === "dark" ? "Light theme" : "Dark theme";
   return (
@@ -20,15 +32,7 @@ export function Menu() {
       {groups.map((group) => (
         <div class="menu-group" key={group}>
           {SCREENS.filter((screen) => screen.group === group).map((screen) => (
-            <a
-              key={screen.id}
-              href={screenLink(screen.id)}
-              aria-label={screen.title}
-              aria-current={screen === current && "page"}
-            >
-              <Icon name={screen.id} />
-              <span>{screen.title}</span>
-            </a>
+            <Entry key={screen.id} screen={screen} />
           ))}
         </div>
       ))}

@@ -1,8 +1,7 @@
-import type { Run } from "../data/store";
 import type { Option } from "../ui/controls";
 
 /** Without the folders that all runs share, which would push what differs out of sight. */
-export function runOptions(runs: Run[]): Option[] {
+export function runOptions(runs: { name: string }[]): Option[] {
   const paths = runs.map((run) => run.name.split("/"));
   let shared = 0;
   const isShared = (path: string[]): boolean =>

@@ -4,11 +4,16 @@ import type { Run } from "../data/store";
 import { AllTables } from "../screens/all-tables";
 import { Compare } from "../screens/compare";
 import { Distributed } from "../screens/distributed";
+import { Hang, useHasStopped } from "../screens/hang";
+import { History } from "../screens/history";
+import { useHasHistory } from "../screens/history/source";
 import { Memory } from "../screens/memory";
 import { Modules } from "../screens/modules";
 import { Kernels, Operators } from "../screens/operators";
 import { Overview } from "../screens/overview";
+import { Serving, useIsServing } from "../screens/serving";
 import { Sql } from "../screens/sql";
+import { useCanReplay, WhatIf } from "../screens/what-if/what-if";
 import { selection } from "../selection";
 import { Timeline } from "../timeline/timeline";
 import type { IconName } from "../ui/icon";
@@ -20,6 +25,8 @@ export interface Screen {
   group: "Analyse" | "Explore";
   view: ComponentType<{ run: Run }>;
   needsServer?: boolean;
+  /** A hook. While it says no, the screen is left out of the menu, but links to it still open. */
+  useApplies?: (run: Run | undefined) => boolean;
 }
 
 const OVERVIEW: Screen = { id: "overview", title: "Overview", group: "Analyse", view: Overview };
@@ -27,9 +34,20 @@ const OVERVIEW: Screen = { id: "overview", title: "Overview", group: "Analyse", 
 const ALL: Screen[] = [
   OVERVIEW,
   { id: "timeline", title: "Timeline", group: "Analyse", view: Timeline, needsServer: true },
+  {
+    id: "whatif",
+    title: "What if",
+    group: "Analyse",
+    view: WhatIf,
+    needsServer: true,
+    useApplies: useCanReplay,
+  },
   { id: "operators", title: "Operators", group: "Analyse", view: Operators },
   { id: "kernels", title: "Kernels", group: "Analyse", view: Kernels },
   { id: "distributed", title: "Distributed", group: "Analyse", view: Distributed },
+  { id: "hang", title: "Hang or crash", group: "Analyse", view: Hang, useApplies: useHasStopped },
+  { id: "serving", title: "Serving", group: "Analyse", view: Serving, useApplies: useIsServing },
+  { id: "history", title: "History", group: "Analyse", view: History, useApplies: useHasHistory },
   { id: "memory", title: "Memory", group: "Analyse", view: Memory },
   { id: "modules", title: "Modules and stacks", group: "Analyse", view: Modules },
   { id: "compare", title: "Compare", group: "Explore", view: Compare, needsServer: true },

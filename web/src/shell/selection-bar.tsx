@@ -1,11 +1,15 @@
+import { describeRange } from "../data/filters";
 import { keepOnly } from "../data/links";
 import { report } from "../data/report";
-import { type Run, selectedNumber, state, workersOf } from "../data/store";
-import { formatCell, formatDuration } from "../format";
+import { type Run, selectedNumber, state } from "../data/store";
+import { formatDuration } from "../format";
 import { select, selection } from "../selection";
 import { Choice, type Option } from "../ui/controls";
 import { Icon } from "../ui/icon";
+import { RankChooser } from "./rank-chooser";
+import { ReportCut } from "./report-cut";
 import { runOptions } from "./run-options";
+import { Typed } from "./typed";
 
 function TimeRange() {
   const from = selectedNumber("from");
@@ -19,60 +23,60 @@ function TimeRange() {
       aria-label="Clear the time range"
       onClick={() => select({ from: undefined, to: undefined })}
     >
-      {from === undefined ? "Start" : formatCell(from, "instant")} to{" "}
-      {to === undefined ? "the end" : formatCell(to, "instant")}
+      {describeRange(from, to).replace("the start", "Start")}
       {length}
       <Icon name="close" />
     </button>
   );
 }
 
+const asOption = (value: string | number): Option => [`${value}`, `${value}`];
+
 function Narrowing({ run }: { run: Run }) {
-  const { worker = "", window = "", step = "" } = selection.value;
-  const workers = workersOf(run).map((file): Option => [String(file.worker), file.label]);
+  const { window = "", step = "", phase = "" } = selection.value;
   const windows = [...new Set(run.files.map((file) => file.window))].sort((a, b) => a - b);
   return (
     <>
-      {workers.length > 1 && (
-        <Choice
-          label="Rank"
-          value={worker}
-          options={[["", `All ${workers.length}`], ...workers]}
-          onChange={(value) => select({ worker: value || undefined })}
-        />
-      )}
-      {windows.length > 1 && (
+      <RankChooser run={run} />
+      {(windows.length > 1 || window) && (
         <Choice
           label="Window"
           value={window}
-          options={[
-            ["", `All ${windows.length}`],
-            ...windows.map((at): Option => [`${at}`, `${at}`]),
-          ]}
+          options={[["", `All ${windows.length}`], ...windows.map(asOption)]}
           onChange={(value) =>
             select({ window: value || undefined, from: undefined, to: undefined })
           }
         />
       )}
-      <label class="field">
-        <span>Steps</span>
-        <input
-          key={step}
-          class="steps-input"
-          placeholder="All"
-          title="Step numbers, such as 3 or 3,5-8"
-          defaultValue={step}
-          onChange={(event) =>
-            select({ step: event.currentTarget.value.replaceAll(" ", "") || undefined })
-          }
+      {(run.phases.length > 1 || phase) && (
+        <Choice
+          label="Phase"
+          value={phase}
+          options={[["", "Any"], ...run.phases.map(asOption)]}
+          onChange={(value) => select({ phase: value || undefined })}
         />
-      </label>
+      )}
+      <Typed
+        label="Steps"
+        title="Step numbers, such as 3 or 3,5-8"
+        placeholder="All"
+        value={step}
+        onChange={(text) => void select({ step: text || undefined })}
+      />
       <TimeRange />
     </>
   );
 }
 
-export function SelectionBar({ run }: { run: Run }) {
+/** Screens that windows, steps and times have no bearing on, and that so must not show them. */
+const UNFILTERED = ["compare", "history"];
+
+export function isFiltered(screen: string): boolean {
+  return !report && !UNFILTERED.includes(screen);
+}
+
+export function SelectionBar({ run, screen }: { run: Run; screen: string }) {
+  if (screen === "compare") return <span class="note">No filter applies here</span>;
   return (
     <>
       <Choice
@@ -81,7 +85,9 @@ export function SelectionBar({ run }: { run: Run }) {
         options={runOptions(state.value?.runs ?? [])}
         onChange={(name) => select({ ...keepOnly(["screen", "tab", "table"]), run: name })}
       />
-      {report ? <span class="note">Exported report</span> : <Narrowing run={run} />}
+      {report && <ReportCut run={run} />}
+      {!report && screen === "history" && <RankChooser run={run} />}
+      {isFiltered(screen) && <Narrowing run={run} />}
     </>
   );
 }

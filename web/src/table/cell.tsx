@@ -5,7 +5,9 @@ import type { Cell, Column } from "../protocol";
 import { barOf } from "./columns";
 
 /** Text longer than this may not fit in its column. */
-const LONG = 28;
+const LONG = 16;
+/** A longer path loses its beginning. */
+const LONG_PATH = 28;
 
 function LongText({ whole, short }: { whole: string; short: string }) {
   const [open, setOpen] = useState(false);
@@ -19,7 +21,7 @@ function LongText({ whole, short }: { whole: string; short: string }) {
       title={open ? undefined : whole}
       onClick={toggle}
     >
-      {open ? whole : short}
+      <span>{open ? whole : short}</span>
     </button>
   );
 }
@@ -28,7 +30,7 @@ function LongText({ whole, short }: { whole: string; short: string }) {
 function tailOf(path: string): string {
   const separator = path.includes(";") ? ";" : "/";
   const last = path.lastIndexOf(separator);
-  return path.length > LONG && last > 0 ? `…${path.slice(last)}` : path;
+  return path.length > LONG_PATH && last > 0 ? `…${path.slice(last)}` : path;
 }
 
 export function TableCell(props: { cell: Cell; column: Column; short?: string }) {

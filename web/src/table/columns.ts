@@ -35,6 +35,7 @@ export function barOf(column: Column, value: number): number {
 
 /** Indices of the columns to show. `keep` is shown whatever it holds, as it is sorted by. */
 export function visibleColumns(page: TablePage, details: boolean, keep?: string): number[] {
+  if (page.keeps_columns) return page.columns.map((_, at) => at);
   const isBlank = (column: Column, at: number): boolean =>
     !column.max && page.rows.every((row) => row[at] === null);
   // Such as device times in a trace without a GPU.

@@ -1,14 +1,14 @@
 // Any table of the catalogue.
 import { urlOf } from "../api";
 import { rowLink } from "../data/links";
-import { answerFromReport, hasTable, report, storedTable, toCsv } from "../data/report";
+import { answerFromReport, hasTable, report, storedRowsNote, storedTable } from "../data/report";
 import { type Run, scopeOf, state } from "../data/store";
 import { useTable } from "../data/use-reply";
-import { formatCount } from "../format";
 import type { TableRequest } from "../protocol";
 import { Choice, type Option } from "../ui/controls";
 import { labelOf } from "./columns";
-import { download, downloadText } from "./download";
+import { toCsv } from "./csv";
+import { download, downloadBlob } from "./download";
 import { TableCard } from "./table-card";
 import { useView } from "./use-view";
 
@@ -26,10 +26,7 @@ interface Props {
 
 /** Says so if an exported page has only the first rows of a table. */
 export function rowsLeftOff(run: Run, name: string): string | undefined {
-  const stored = storedTable(run.name, name);
-  if (!stored || stored.rows.length >= stored.total) return undefined;
-  const kept = `${formatCount(stored.rows.length)} of ${formatCount(stored.total)}`;
-  return `This file has only the first ${kept} rows. For all: stepscope report ${name}`;
+  return storedRowsNote(run.name, name);
 }
 
 function groupings(keys: string[]): Option[] {
@@ -44,15 +41,24 @@ function Table({ run, name, title, note, labels, request: overrides }: Props) {
   const info = state.value?.tables.find((table) => table.name === name);
   const subject = { ...scopeOf(run), ...overrides, name };
   const view = useView(name, subject);
-  const request: TableRequest = { ...subject, ...view.paging, group_by: view.group };
+  const grouping = view.group ?? overrides?.group_by;
+  const request: TableRequest = { ...subject, ...view.paging, group_by: grouping };
   const reply = useTable(request);
+  const stored = storedTable(run.name, name);
+  const isCut = stored && stored.rows.length < stored.total;
+  const leftOff = rowsLeftOff(run, name);
   const onDownload = (): void => {
     const all = { ...request, offset: 0, limit: 0 };
-    if (report) downloadText(toCsv(answerFromReport(all)), `${name}.csv`);
-    else download(urlOf("table", { ...all, format: "csv" }), `${name}.csv`);
+    if (!stored) {
+      download(urlOf("table", { ...all, format: "csv" }), `${name}.csv`);
+      return;
+    }
+    const part = isCut ? `-of-first-${stored.rows.length}-rows` : leftOff ? "-merged" : "";
+    const file = new Blob([toCsv(answerFromReport(all))], { type: "text/csv" });
+    downloadBlob(file, `${name}${part}.csv`);
   };
   const options = groupings(info?.group_by ?? []);
-  const controls = !report && options.length > 1 && (
+  const controls = !report && !overrides?.group_by && options.length > 1 && (
     <Choice
       label="Group by"
       value={view.group ?? ""}
@@ -68,9 +74,12 @@ function Table({ run, name, title, note, labels, request: overrides }: Props) {
       reply={reply}
       view={view}
       controls={controls}
-      footnote={rowsLeftOff(run, name)}
+      caveat={
+        leftOff &&
+        `${leftOff} Search, sorting, totals and the CSV cover only these. The viewer has all.`
+      }
       onDownload={onDownload}
-      linkOf={(row) => rowLink(run, name, row)}
+      linkOf={(row) => rowLink(run, name, row, request)}
     />
   );
 }

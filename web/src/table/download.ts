@@ -5,8 +5,8 @@ export function download(url: string, name: string): void {
   link.click();
 }
 
-export function downloadText(text: string, name: string): void {
-  const url = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
+export function downloadBlob(blob: Blob, name: string): void {
+  const url = URL.createObjectURL(blob);
   download(url, name);
   // Safari reads the blob only after the click has returned.
   setTimeout(() => URL.revokeObjectURL(url), 60_000);

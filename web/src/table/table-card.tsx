@@ -1,4 +1,5 @@
 // A table with its search box, switches and pager, whatever its rows come from.
+import "./table-card.css";
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Row } from "../data/rows";
@@ -73,6 +74,8 @@ interface Props {
   controls?: ComponentChildren;
   /** Beside the pager. */
   footnote?: string;
+  /** Above the rows, and there even if a search leaves none. */
+  caveat?: string;
   onDownload: () => void;
   linkOf?: (row: Row) => string | undefined;
 }
@@ -83,6 +86,12 @@ export function TableCard(props: Props) {
   const scroller = useRef<HTMLDivElement>(null);
   useEffect(() => scroller.current?.scrollTo({ top: 0 }), [sort, search, offset]);
   const page = reply.data;
+  // A link may name a page that the table no longer has.
+  const total = reply.loading ? undefined : page?.total;
+  useEffect(() => {
+    if (total !== undefined && offset > 0 && offset >= total)
+      view.setOffset(Math.max(Math.ceil(total / PAGE_ROWS) - 1, 0) * PAGE_ROWS);
+  }, [total, offset]);
   const isBare = page?.total === 0 && !search && !view.group && !reply.loading;
   const hasDetails = page && visibleColumns(page, true).length > visibleColumns(page, false).length;
   const controls = (
@@ -129,6 +138,7 @@ export function TableCard(props: Props) {
   };
   return (
     <Card title={props.title} note={props.note} controls={!isBare && controls}>
+      {props.caveat && <p class="rows-caveat">{props.caveat}</p>}
       <Loaded reply={reply}>{rows}</Loaded>
     </Card>
   );

@@ -1,7 +1,7 @@
-import { useState } from "preact/hooks";
-import type { CallNode } from "../charts/call-tree";
+import { type CallNode, nameInLinks } from "../charts/call-tree";
 import { isText } from "../data/report";
 import type { TablePage } from "../protocol";
+import { select, selection } from "../selection";
 import { Icon } from "../ui/icon";
 import { TableCell } from "./cell";
 import { visibleColumns } from "./columns";
@@ -17,13 +17,22 @@ interface Props {
 }
 
 export function TreeTable({ page, root, linkOf }: Props) {
-  const [toggled, setToggled] = useState<ReadonlyMap<string, boolean>>(new Map());
+  const listed = (key: string): string[] => selection.value[key]?.split(",") ?? [];
+  const [unfolded, folded] = [listed("unfolded"), listed("folded")];
+  const setOpen = (node: CallNode, isOpen: boolean): void => {
+    const name = nameInLinks(node.path);
+    const spell = (names: string[], has: boolean): string | undefined =>
+      [...names.filter((it) => it !== name), ...(has ? [name] : [])].join() || undefined;
+    select({ unfolded: spell(unfolded, isOpen), folded: spell(folded, !isOpen) }, true);
+  };
   const columns = visibleColumns(page, false)
     .flatMap((at) => page.columns[at] ?? [])
     .filter((column) => !isText(column) && column.unit !== "id");
   const lines: { node: CallNode; depth: number; isOpen: boolean }[] = [];
   const add = (node: CallNode, depth: number): void => {
-    const isOpen = toggled.get(node.path) ?? node.value > root.value * HEAVY;
+    const name = nameInLinks(node.path);
+    const isOpen =
+      unfolded.includes(name) || (!folded.includes(name) && node.value > root.value * HEAVY);
     lines.push({ node, depth, isOpen });
     if (isOpen) for (const child of node.children) add(child, depth + 1);
   };
@@ -48,7 +57,7 @@ export function TreeTable({ page, root, linkOf }: Props) {
                   <button
                     type="button"
                     aria-expanded={isOpen}
-                    onClick={() => setToggled(new Map(toggled).set(node.path, !isOpen))}
+                    onClick={() => setOpen(node, !isOpen)}
                   >
                     <Icon name={isOpen ? "down" : "right"} />
                     {node.name}

@@ -1,4 +1,5 @@
 // Decides what a link into the timeline shows: which files, and which part of them.
+import { inList } from "../address/lists";
 import { ask } from "../api";
 import type { TraceFile } from "../protocol";
 import type { Selection } from "../selection";
@@ -8,19 +9,22 @@ import { overlaps, type Span, union } from "./span";
 const OPEN_BY_DEFAULT = 3;
 const OPEN_IF_CHOSEN = 16;
 
-function inList(list: string | undefined, value: number): boolean {
-  if (!list) return true;
-  return list.split(",").some((part) => {
-    const [first, last = first] = part.split("-");
-    return value >= Number(first) && value <= Number(last);
-  });
+const allows = (list: string | undefined, value: number): boolean => !list || inList(list)(value);
+
+export const isChosen = (file: TraceFile, chosen: Selection): boolean =>
+  allows(chosen.worker, file.worker) && allows(chosen.window, file.window);
+
+/** Those that a list of positions names, in its order. */
+export function filesIn(run: Run, list: string): TraceFile[] {
+  const positions = [...new Set(list.split(","))];
+  return positions.flatMap((position) => run.files.filter(({ file }) => `${file}` === position));
 }
 
 export function filesFor(run: Run, chosen: Selection, focus: Span | null): TraceFile[] {
   const narrow = (files: TraceFile[], keep: (file: TraceFile) => boolean): TraceFile[] =>
     files.some(keep) ? files.filter(keep) : files;
-  let files = narrow(run.files, (file) => inList(chosen.worker, file.worker));
-  files = narrow(files, (file) => inList(chosen.window, file.window));
+  let files = narrow(run.files, (file) => allows(chosen.worker, file.worker));
+  files = narrow(files, (file) => allows(chosen.window, file.window));
   if (focus) files = narrow(files, (file) => overlaps(spanOfFile(file), focus));
   else if (!chosen.window) {
     // Windows can lie minutes apart, and together each would be a sliver.

@@ -1,34 +1,11 @@
-import type { ComponentChildren } from "preact";
 import { formatCount, formatDuration } from "../format";
 import type { EventPlace } from "../protocol";
 import { CloseButton } from "./help";
+import { MeetingSection } from "./meetings";
 import type { Model, Picked } from "./model";
+import { aboutSamples, NO_LAUNCH } from "./reasons";
+import { Facts, Link, Section } from "./sections";
 import { formatInstant } from "./ticks";
-
-function Section({ title, children }: { title: string; children: ComponentChildren }) {
-  return (
-    <section aria-label={title}>
-      <h3>{title}</h3>
-      {children}
-    </section>
-  );
-}
-
-function Facts({ facts }: { facts: [name: string, value: ComponentChildren][] }) {
-  return (
-    <dl class="tl-facts">
-      {facts.map(
-        ([name, value]) =>
-          value !== null && (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{value}</dd>
-            </div>
-          ),
-      )}
-    </dl>
-  );
-}
 
 export function Details({ model, picked }: { model: Model; picked: Picked }) {
   const { file, event } = picked;
@@ -36,16 +13,13 @@ export function Details({ model, picked }: { model: Model; picked: Picked }) {
     places.length > 0 && (
       <Section title={title}>
         {places.map((place) => (
-          <button
+          <Link
             key={place.id}
-            type="button"
-            class="tl-link"
+            name={place.short_name}
+            note={formatDuration(place.duration_ns)}
             title={place.name}
-            onClick={() => model.pick(file, place.id, "pan")}
-          >
-            <span>{place.short_name}</span>
-            <small>{formatDuration(place.duration_ns)}</small>
-          </button>
+            go={() => model.pick(file, place.id, "pan")}
+          />
         ))}
         {count > places.length && <p>and {formatCount(count - places.length)} more</p>}
       </Section>
@@ -59,15 +33,23 @@ export function Details({ model, picked }: { model: Model; picked: Picked }) {
         <h2 title={event.name} aria-live="polite">
           {event.short_name}
         </h2>
-        <p>{[event.kind.replaceAll("_", " "), event.track, label].join(" · ")}</p>
+        <p>
+          {[event.sampled ? "sampled" : event.kind.replaceAll("_", " "), event.track, label].join(
+            " · ",
+          )}
+        </p>
         <CloseButton close={() => model.unpick()} />
       </header>
       <div class="tl-columns" key={`${file} ${event.id}`}>
         <div>
           <Section title="Event">
+            {event.sampled && <div class="tl-note">{aboutSamples(event.sampled)}</div>}
             <Facts
               facts={[
-                ["Duration", formatDuration(event.duration_ns)],
+                [
+                  "Duration",
+                  `${event.sampled ? "about " : ""}${formatDuration(event.duration_ns)}`,
+                ],
                 ["Start", formatInstant(event.start_ns)],
                 ["End", formatInstant(event.start_ns + event.duration_ns)],
                 ["Step", event.step],
@@ -78,8 +60,20 @@ export function Details({ model, picked }: { model: Model; picked: Picked }) {
             />
           </Section>
         </div>
-        {related && (
+        {event.meetings.length > 0 && (
           <div>
+            {event.meetings.map((meeting, index) => (
+              <MeetingSection key={index} model={model} meeting={meeting} />
+            ))}
+          </div>
+        )}
+        {(related || event.no_launch) && (
+          <div>
+            {event.no_launch && (
+              <Section title="No launch">
+                <div class="tl-note">{NO_LAUNCH[event.no_launch]}</div>
+              </Section>
+            )}
             {links("Comes from", event.sources)}
             {links("Called in", [...event.parents].reverse())}
             {links("Leads to", event.targets, event.target_count)}
@@ -94,7 +88,9 @@ export function Details({ model, picked }: { model: Model; picked: Picked }) {
         )}
         {event.stack.length > 0 && (
           <div>
-            <Section title="Python stack, innermost first">
+            <Section
+              title={`${event.stack_is_sampled ? "Sampled " : ""}Python stack, innermost first`}
+            >
               <ol class="tl-stack">
                 {[...event.stack].reverse().map((frame, depth) => (
                   <li key={depth}>{frame}</li>

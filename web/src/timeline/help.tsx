@@ -9,8 +9,8 @@ const SECTIONS: Record<string, [keys: string[], action: string][]> = {
     [["Shift+drag"], "Pan"],
     [["F"], "Fit the selection (also double-click)"],
     [["0"], "Show everything"],
-    [["/"], "Search the open ranks"],
-    [["Enter", "Shift+Enter"], "Next, previous match"],
+    [["/"], "Search the open ranks, or for a rank"],
+    [["Enter", "Shift+Enter"], "Next, previous match or event of a table's row"],
   ],
   Select: [
     [["Click"], "An event"],

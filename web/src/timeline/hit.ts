@@ -1,5 +1,5 @@
 // What is under the pointer.
-import { type CounterRow, lanesBetween, type TrackRow } from "./layout";
+import { type CounterRow, lanesBetween, type Row, type TrackRow } from "./layout";
 import type { Model } from "./model";
 import { type Item, itemsOf } from "./slices";
 import { lengthOf } from "./span";
@@ -8,9 +8,14 @@ const REACH_PIXELS = 3;
 
 export type Hit = { row: TrackRow; item: Item } | { row: CounterRow; value: number };
 
+export function rowAt(model: Model, screenY: number): Row | undefined {
+  const y = screenY + model.scrollTop.value;
+  return model.visibleRows.value.find(({ top, height }) => y >= top && y < top + height);
+}
+
 export function hitAt(model: Model, point: { x: number; y: number }): Hit | null {
   const y = point.y + model.scrollTop.value;
-  const row = model.visibleRows.value.find(({ top, height }) => y >= top && y < top + height);
+  const row = rowAt(model, point.y);
   const scale = model.scale.value;
   const instant = scale.instant(point.x);
 

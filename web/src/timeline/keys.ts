@@ -34,7 +34,8 @@ const MOTIONS: Record<string, Motion | undefined> = {
 };
 
 function selectedSpan(model: Model): Span | null {
-  return model.picked.value ? spanOf(model.picked.value.event) : model.range.value;
+  const picked = model.picked.value;
+  return picked ? spanOf(picked.event) : (model.found.value ?? model.range.value);
 }
 
 export function fitSelection(model: Model): void {
@@ -65,10 +66,11 @@ function follow(choose: (event: EventDetails) => EventPlace | null | undefined) 
 function mark(model: Model, { shiftKey }: KeyboardEvent): void {
   const span = selectedSpan(model);
   if (!shiftKey) model.setRange(span);
-  else if (!span) model.marks.value = [];
+  else if (!span) model.keptMarks.value = [];
   else {
-    const others = model.marks.value.filter((m) => m.from !== span.from || m.to !== span.to);
-    model.marks.value = others.length < model.marks.value.length ? others : [...others, span];
+    const others = model.keptMarks.value.filter((m) => m.from !== span.from || m.to !== span.to);
+    model.keptMarks.value =
+      others.length < model.keptMarks.value.length ? others : [...others, span];
   }
 }
 
@@ -90,7 +92,7 @@ const COMMANDS: Record<string, ((model: Model, event: KeyboardEvent) => void) | 
   },
   escape: (model) => {
     if (model.showHelp.value) model.showHelp.value = false;
-    else if (model.picked.value) model.unpick();
+    else if (model.picked.value || model.found.value) model.unpick();
     else model.setRange(null);
   },
 };

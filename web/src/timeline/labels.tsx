@@ -5,10 +5,29 @@ import type { Track } from "../protocol";
 import type { Row } from "./layout";
 import type { Model } from "./model";
 
-const PREFIXES: Partial<Record<Track["kind"], string>> = { python: "Python", marks: "Marks" };
+const PREFIXES: Partial<Record<Track["kind"], string>> = {
+  python: "Python",
+  samples: "Python samples",
+  gc: "Garbage collection",
+  gil: "GIL waits, sampled",
+  marks: "Marks",
+};
 
-function nameOfTrack({ kind, name }: Track): string {
-  return PREFIXES[kind] ? `${PREFIXES[kind]} · ${name.replace(/ \(.*\)$/, "")}` : name;
+const ABOUT: Partial<Record<Track["kind"], string>> = {
+  samples: "Stacks seen at intervals. Edges are estimates, and short calls may be missing.",
+  gil: "Seen at intervals. Edges are estimates, and short waits may be missing.",
+  gc: "Exact times.",
+};
+
+function nameOfTrack(model: Model, { kind, name }: Track): string {
+  if (kind === "path" && model.slices.ofJob.value) return "Job's critical path";
+  if (kind === "path" && model.run.files.some((file) => file.worker > 0))
+    return "Critical path, this rank";
+  const prefix = PREFIXES[kind];
+  if (!prefix) return name;
+  // A sampled thread may have no other track to give its name.
+  const own = ABOUT[kind] && /\((.+)\)$/.exec(name)?.[1];
+  return `${prefix} · ${own || name.replace(/ \(.*\)$/, "")}`;
 }
 
 function Fold(props: { open: boolean; toggle: () => void; children: ComponentChildren }) {
@@ -33,7 +52,7 @@ function Name({ model, row }: { model: Model; row: Row }) {
     }
     case "track": {
       const hidden = row.track.lanes - row.lanes;
-      const name = <span>{nameOfTrack(row.track)}</span>;
+      const name = <span>{nameOfTrack(model, row.track)}</span>;
       if (!row.foldable) return <div class="tl-name">{name}</div>;
       return (
         <Fold open={hidden === 0} toggle={() => model.setUnfolded(row.key, hidden > 0)}>
@@ -59,9 +78,13 @@ function Name({ model, row }: { model: Model; row: Row }) {
   }
 }
 
-function titleOf(row: Row): string | undefined {
-  if (row.type === "track")
-    return `${nameOfTrack(row.track)}: ${counted(row.track.events, "event")}`;
+function titleOf(model: Model, row: Row): string | undefined {
+  if (row.type === "track") {
+    const { kind, name, events } = row.track;
+    if (kind === "path") return nameOfTrack(model, row.track);
+    const title = `${[PREFIXES[kind], name].filter(Boolean).join(" · ")}: ${counted(events, "event")}`;
+    return ABOUT[kind] ? `${title}. ${ABOUT[kind]}` : title;
+  }
   if (row.type === "counter") return row.counter.name;
   return row.type === "file" ? row.file.path : undefined;
 }
@@ -78,7 +101,7 @@ export function Labels({ model }: { model: Model }) {
             key={row.key}
             class={`tl-label tl-label-${row.type}`}
             data-kind={row.type === "track" ? row.track.kind : undefined}
-            title={titleOf(row)}
+            title={titleOf(model, row)}
             style={{ top, height: row.height, paddingTop }}
           >
             <Name model={model} row={row} />

@@ -56,8 +56,11 @@ function deviceFirst(tracks: Track[]): Track[] {
 }
 
 function trackContent(track: Track, unfolded: boolean | undefined, compact: boolean) {
-  const least = track.kind === "thread" ? 3 : 1;
-  const most = { thread: compact ? least : 14, python: 4, marks: 1 }[track.kind as string];
+  // The outermost frames of a stack, such as <module> and main, are the same all along.
+  const least = { thread: 3, samples: compact ? 1 : 6 }[track.kind as string] ?? 1;
+  const most = { thread: compact ? least : 14, samples: compact ? 4 : 14, python: 4, marks: 1 }[
+    track.kind as string
+  ];
   const open = unfolded ?? track.lanes <= (most ?? Infinity);
   const lanes = open ? track.lanes : Math.min(track.lanes, least);
   return { type: "track", track, lanes, foldable: track.lanes > least } as const;

@@ -1,6 +1,8 @@
 // The timeline's state, and the moves that mouse, keys and links share.
 import { batch, computed, effect, signal } from "@preact/signals";
 import { ask } from "../api";
+import { Unreachable } from "../data/state";
+import { answeredPolls } from "../data/store";
 import type { EventDetails, State, TraceFile } from "../protocol";
 import { select, selection } from "../selection";
 import {
@@ -53,7 +55,10 @@ export class Model {
   readonly picked = signal<Picked | null>(null);
   /** The range while it is being dragged. */
   readonly draft = signal<Span | null>(null);
-  readonly marks = signal<Span[]>([]);
+  readonly keptMarks = signal<Span[]>([]);
+  /** The stretch that a search has found, where that is not a whole event. */
+  readonly found = signal<(Span & { file: number; kind: string }) | null>(null);
+  readonly marks = computed(() => this.keptMarks.value.concat(this.found.value ?? []));
   readonly pointer = signal<{ x: number; y: number } | null>(null);
   readonly showPath = signal(false);
   readonly showHelp = signal(false);
@@ -62,7 +67,9 @@ export class Model {
   private readonly unfolded = signal<ReadonlyMap<string, boolean>>(new Map());
   private readonly compact = signal(false);
   private readonly asked = new Map<number, Promise<void>>();
+  private readonly missed = new Set<number>();
   private picks = 0;
+  private isCutOff = false;
   private ownRange = "";
 
   readonly openFiles = computed(() => this.files.value.filter((f) => this.open.value.has(f.file)));
@@ -94,12 +101,21 @@ export class Model {
   }
 
   readonly fail = (error: unknown): void => {
+    this.isCutOff = error instanceof Unreachable;
     this.error.value = error instanceof Error ? error.message : String(error);
   };
 
   /** Asks for whatever comes into view, until the returned function is called. */
   load(): () => void {
+    let polls = answeredPolls.peek();
     return effect(() => {
+      // Once the server answers again, what it missed is asked for again.
+      if (answeredPolls.value !== polls) {
+        polls = answeredPolls.value;
+        if (this.isCutOff) this.fail("");
+        for (const file of this.missed) this.asked.delete(file);
+        this.missed.clear();
+      }
       const needs = new Map<number, Need>();
       for (const row of this.visibleRows.value) {
         const { file } = row.file;
@@ -131,6 +147,15 @@ export class Model {
       this.files.value = [...chosen, ...this.run.files.filter(({ file }) => !open.has(file))];
       this.open.value = open;
       this.compact.value = chosen.length > 1;
+      this.scrollTop.value = 0;
+    });
+  }
+
+  /** Opens a file above all others, and leaves open those that are. */
+  openFirst(file: TraceFile): void {
+    batch(() => {
+      this.files.value = [file, ...this.files.value.filter((other) => other.file !== file.file)];
+      this.setOpen(file, true);
       this.scrollTop.value = 0;
     });
   }
@@ -189,6 +214,7 @@ export class Model {
   unpick(): void {
     this.picks++;
     this.picked.value = null;
+    this.found.value = null;
   }
 
   async pick(file: number, id: number, approach: Approach): Promise<void> {
@@ -199,6 +225,8 @@ export class Model {
       if (turn !== this.picks) return;
       batch(() => {
         this.picked.value = { file, event };
+        this.fail("");
+        this.found.value = null;
         this.unfoldLane(file, event.lane);
         if (approach !== "stay") this.approach(spanOf(event), approach);
       });
@@ -208,11 +236,27 @@ export class Model {
     }
   }
 
+  /** Marks a stretch of a file that is no event, and brings the tracks of that kind into view. */
+  async showStretch(file: number, span: Span, kind: string, approach: Approach): Promise<void> {
+    this.unpick();
+    const turn = this.picks;
+    await this.list(file);
+    if (turn !== this.picks) return;
+    this.found.value = { ...span, file, kind };
+    if (approach !== "stay") this.approach(span, approach);
+    const row = this.rows.value.find(
+      (row) => row.type === "track" && row.file.file === file && row.track.kind === kind,
+    );
+    if (row) this.scrollTo(row.top);
+  }
+
   scrollToPicked(): void {
     const picked = this.picked.value;
     const row = picked && this.rowOfLane(picked.file, picked.event.lane);
-    if (!picked || !row) return;
-    const top = laneTop(row, picked.event.lane);
+    if (picked && row) this.scrollTo(laneTop(row, picked.event.lane));
+  }
+
+  private scrollTo(top: number): void {
     const least = top + 2 * LANE_HEIGHT - this.height.value;
     this.scrollTop.value = Math.max(0, Math.min(Math.max(this.scrollTop.value, least), top - 24));
   }
@@ -237,7 +281,10 @@ export class Model {
     const asked =
       this.asked.get(file) ??
       ask("tracks", { run: this.run.name, file })
-        .catch((error: Error) => ({ error: error.message }))
+        .catch((error: Error) => {
+          if (error instanceof Unreachable) this.missed.add(file);
+          return { error: error.message };
+        })
         .then((listing) => {
           this.listings.value = new Map(this.listings.value).set(file, listing);
         });

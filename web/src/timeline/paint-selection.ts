@@ -41,17 +41,29 @@ function arrow({ context }: Painter, source: Box, target: Box): void {
   context.fill();
 }
 
+function boxOf(painter: Painter, model: Model, file: number, event: EventPlace): Box | undefined {
+  const x = (instant: number): number =>
+    Math.max(-OFF_SCREEN, Math.min(painter.width + OFF_SCREEN, model.scale.value.x(instant)));
+  const row = model.rowOfLane(file, event.lane);
+  const { from, to } = spanOf(event);
+  return row && { left: x(from), right: x(to), top: laneTop(row, event.lane) };
+}
+
+export function outlinePlace(
+  painter: Painter,
+  model: Model,
+  file: number,
+  event: EventPlace,
+): void {
+  const box = boxOf(painter, model, file, event);
+  if (box) outline(painter, box, 1.25);
+}
+
 export function paintPicked(painter: Painter, model: Model): void {
   const picked = model.picked.value;
   if (!picked) return;
-  const x = (instant: number): number =>
-    Math.max(-OFF_SCREEN, Math.min(painter.width + OFF_SCREEN, model.scale.value.x(instant)));
   const boxesOf = (events: EventPlace[]): Box[] =>
-    events.flatMap((event) => {
-      const row = model.rowOfLane(picked.file, event.lane);
-      const { from, to } = spanOf(event);
-      return row ? [{ left: x(from), right: x(to), top: laneTop(row, event.lane) }] : [];
-    });
+    events.flatMap((event) => boxOf(painter, model, picked.file, event) ?? []);
   const [own] = boxesOf([picked.event]);
   if (!own) return;
 

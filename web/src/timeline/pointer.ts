@@ -1,5 +1,8 @@
-import { hitAt } from "./hit";
+import { gapAt, idleLanes, selectGap } from "./gaps";
+import { hitAt, rowAt } from "./hit";
+import type { TrackRow } from "./layout";
 import type { Model } from "./model";
+import type { Item } from "./slices";
 
 const CLICK_PIXELS = 4;
 const PIXELS_PER_LINE = 16;
@@ -34,16 +37,31 @@ export function drag(
   element.addEventListener("pointercancel", onEnd, options);
 }
 
-function click(model: Model, point: { x: number; y: number }): void {
-  const hit = hitAt(model, point);
-  const found = hit && "item" in hit ? hit : null;
-  if (found && found.item.id >= 0) {
-    void model.pick(found.row.file.file, found.item.id, "stay");
-    return;
+/** The lanes that tell which device a click finds idle. None if it is not on idle time. */
+function lanesOfGap(model: Model, row: TrackRow, item?: Item): number[] {
+  const { kind, first_lane } = row.track;
+  if (kind === "idle" || (kind === "stream" && !item)) return [first_lane];
+  return kind === "path" && item?.label.category === "idle" ? idleLanes(model, row.file.file) : [];
+}
+
+let clicks = 0;
+
+async function click(model: Model, point: { x: number; y: number }): Promise<void> {
+  const turn = ++clicks;
+  const [row, hit] = [rowAt(model, point.y), hitAt(model, point)];
+  const item = hit && "item" in hit ? hit.item : undefined;
+  if (row?.type === "track") {
+    const { file } = row.file;
+    const instant = model.scale.value.instant(point.x);
+    const span = item ?? { from: instant, to: instant };
+    const gap = await gapAt(model, file, lanesOfGap(model, row, item), span);
+    if (turn !== clicks) return;
+    if (gap) return selectGap(model, gap);
+    if (item && item.id >= 0) return model.pick(file, item.id, "stay");
   }
-  // An idle gap or an inferred step is no event, but its time can be summed.
+  // An inferred step is no event, but its time can be summed.
   model.unpick();
-  model.setRange(found?.item ?? null);
+  model.setRange(item ?? null);
 }
 
 /** The mouse on the axis, or on the tracks, where a click also selects. */
@@ -71,7 +89,7 @@ export function pointerHandlers(model: Model, onTracks: boolean) {
       model.draft.value = { from: Math.min(start, end), to: Math.max(start, end) };
     };
     drag(press, move, (moved) => {
-      if (!moved) return click(model, point);
+      if (!moved) return void click(model, point).catch(model.fail);
       model.unpick();
       model.setRange(model.draft.value);
       model.draft.value = null;

@@ -12,6 +12,7 @@ const KEPT_FILES = 8;
 export interface Cover extends Span {
   /** What the view's scale was when this was asked for. */
   nsPerPixel: number;
+  ofJob: boolean;
 }
 
 export type LaneData = Cover & { items: number[]; labels: Slices["labels"] };
@@ -46,8 +47,8 @@ export interface Need {
   counters: number[];
 }
 
-function serves(cover: Cover | undefined, { span, nsPerPixel }: Scale): boolean {
-  if (!cover || cover.from > span.from || cover.to < span.to) return false;
+function serves(cover: Cover | undefined, { span, nsPerPixel }: Scale, ofJob: boolean): boolean {
+  if (cover?.ofJob !== ofJob || cover.from > span.from || cover.to < span.to) return false;
   return Math.abs(cover.nsPerPixel / nsPerPixel - 1) < 0.05;
 }
 
@@ -68,10 +69,12 @@ class FileSlices {
 
 export class SliceStore {
   readonly busy = signal(false);
+  /** Whether the critical path is the job's, in place of each file's own. */
+  readonly ofJob = signal(false);
   /** Changes with every reply. Reading it makes whoever draws a lane draw again. */
   private readonly version = signal(0);
   private readonly files = new Map<number, FileSlices>();
-  private latest: { needs: Map<number, Need>; scale: Scale } | null = null;
+  private latest: { needs: Map<number, Need>; scale: Scale; ofJob: boolean } | null = null;
 
   constructor(
     private readonly run: string,
@@ -87,7 +90,7 @@ export class SliceStore {
   }
 
   want(needs: Map<number, Need>, scale: Scale): void {
-    this.latest = { needs, scale };
+    this.latest = { needs, scale, ofJob: this.ofJob.value };
     for (const file of this.files.keys()) {
       if (this.files.size > KEPT_FILES && !needs.has(file)) this.files.delete(file);
     }
@@ -104,9 +107,11 @@ export class SliceStore {
     const need = this.latest?.needs.get(file);
     const kept = this.files.get(file) ?? new FileSlices();
     if (!this.latest || !need || kept.asking) return;
-    const { scale } = this.latest;
-    const lanes = need.lanes.filter((l) => !serves(kept.lanes.get(l), scale)).slice(0, MOST_LANES);
-    const counters = need.counters.filter((c) => !serves(kept.counters.get(c), scale));
+    const { scale, ofJob } = this.latest;
+    const lanes = need.lanes
+      .filter((l) => !serves(kept.lanes.get(l), scale, ofJob))
+      .slice(0, MOST_LANES);
+    const counters = need.counters.filter((c) => !serves(kept.counters.get(c), scale, ofJob));
     if (lanes.length + counters.length === 0) return;
 
     this.files.set(file, kept);
@@ -114,8 +119,8 @@ export class SliceStore {
     try {
       const window = windowAround(scale);
       const request = { run: this.run, file, lanes: lanes.join(), counters: counters.join() };
-      const reply = await ask("slices", { ...request, ...window });
-      const cover = { from: window.from, to: window.to, nsPerPixel: scale.nsPerPixel };
+      const reply = await ask("slices", { ...request, ...window, path: ofJob ? "job" : undefined });
+      const cover = { from: window.from, to: window.to, nsPerPixel: scale.nsPerPixel, ofJob };
       for (const lane of kept.lanes.keys()) {
         if (kept.lanes.size > KEPT_LANES && !need.lanes.includes(lane)) kept.lanes.delete(lane);
       }

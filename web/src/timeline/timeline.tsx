@@ -2,6 +2,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { Axis } from "./axis";
 import { watchLook } from "./canvas";
 import { Details } from "./details";
+import { FoundGapDetails } from "./gap-details";
 import { CloseButton, Help } from "./help";
 import { followKeys } from "./keys";
 import { Legend } from "./legend";
@@ -44,7 +45,8 @@ function Screen({ run }: { run: Run }) {
       <TrackList model={model} />
       {picked && <Details model={model} picked={picked} />}
       {!picked && range && <Totals model={model} search={search} range={range} />}
-      <Legend />
+      {!picked && !range && <FoundGapDetails model={model} />}
+      <Legend model={model} />
       <Help model={model} />
     </div>
   );

@@ -1,7 +1,9 @@
-import { formatCount } from "../format";
+import { describeRow, type RowKey } from "../data/row-key";
+import { counted, formatCount } from "../format";
 import { fitSelection } from "./keys";
 import type { Model } from "./model";
 import type { Search } from "./search";
+import "./toolbar.css";
 
 function Button(props: {
   name: string;
@@ -26,8 +28,44 @@ function Button(props: {
   );
 }
 
+function statusOf(search: Search): string {
+  const [matches, row] = [search.matches.value, search.row.value];
+  if (search.isLookingFurther.value) return "Looking in the other traces…";
+  if (!matches) return "";
+  const { total, position, isShown, replayed, counts } = matches;
+  const inGraphs = `${counted(replayed, "call")} in replayed graphs, without events of their own`;
+  if (total === 0) {
+    if (replayed > 0) return `This row has only ${inGraphs}`;
+    if (!row) return "No match in the open ranks";
+    const where = matches.isComplete ? "chosen ranks, steps and range" : "open ranks";
+    return row.trace
+      ? "This row's event is in no open trace"
+      : `No event of this row in the ${where}`;
+  }
+  const place = isShown
+    ? `${formatCount(position + 1)} of ${formatCount(total)}`
+    : `${formatCount(total)} found`;
+  const files = formatCount(search.candidates().length);
+  const part = row && !matches.isComplete ? ` in ${counts.length} of ${files} traces` : "";
+  return `${place}${part}${replayed > 0 ? `, and ${inGraphs}` : ""}`;
+}
+
+/** Shown while the matches are those of a table's row. */
+function RowChip({ row, clear }: { row: RowKey; clear: () => void }) {
+  const words = describeRow(row);
+  return (
+    <div class="tl-row" title={words}>
+      <b>Row of {row.table}</b>
+      <span>{words}</span>
+      <button type="button" aria-label="Leave the row" title="Leave the row" onClick={clear}>
+        ×
+      </button>
+    </div>
+  );
+}
+
 function SearchBox({ search }: { search: Search }) {
-  const [text, matches] = [search.text.value, search.matches.value];
+  const [text, row, rank] = [search.text.value, search.row.value, search.rankFiles.value[0]];
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key === "Enter") void search.step(event.shiftKey ? -1 : 1);
     // Enter goes on working outside the box, and so do the other keys.
@@ -35,12 +73,14 @@ function SearchBox({ search }: { search: Search }) {
       document.querySelector<HTMLElement>(".tl-tracks")?.focus({ preventScroll: true });
     }
   };
+  const disabled = !row && !text.trim();
   return (
     <div class="tl-search">
+      {row && <RowChip row={row} clear={() => search.type("")} />}
       <input
         type="search"
         aria-label="Search events"
-        placeholder="Search events  ( / )"
+        placeholder={row ? "Search" : "Search events or ranks  ( / )"}
         spellcheck={false}
         value={text}
         onInput={(event) => search.type(event.currentTarget.value)}
@@ -50,22 +90,22 @@ function SearchBox({ search }: { search: Search }) {
         name="Previous match"
         hotkey="Shift+Enter"
         icon="‹"
-        disabled={!text}
+        disabled={disabled}
         act={() => search.step(-1)}
       />
       <Button
         name="Next match"
         hotkey="Enter"
         icon="›"
-        disabled={!text}
+        disabled={disabled}
         act={() => search.step(1)}
       />
-      <output>
-        {matches &&
-          (matches.total === 0
-            ? "No match in the open ranks"
-            : `${formatCount(matches.position + 1)} of ${formatCount(matches.total)}`)}
-      </output>
+      {rank && (
+        <button type="button" class="tl-button" onClick={() => search.openRank()}>
+          Open {rank.label}
+        </button>
+      )}
+      <output>{statusOf(search)}</output>
     </div>
   );
 }
@@ -77,7 +117,7 @@ export function Toolbar({ model, search }: { model: Model; search: Search }) {
       flag.value = !flag.value;
     },
   });
-  const selected = model.picked.value ?? model.range.value;
+  const selected = model.picked.value ?? model.found.value ?? model.range.value;
   return (
     <div class="tl-toolbar">
       <SearchBox search={search} />

@@ -16,7 +16,8 @@ function describe(item: Item): string {
     return `One of ${formatCount(item.count)} events, which fill ${busy}% of ${duration}`;
   }
   const path = item.critical ? " · on the critical path" : "";
-  return `${duration} · ${CATEGORY_NAMES[item.label.category]}${path}`;
+  const about = item.label.category === "sampled" || item.label.category === "gil" ? "About " : "";
+  return `${about}${duration} · ${CATEGORY_NAMES[item.label.category]}${path}`;
 }
 
 export function Tooltip({ model }: { model: Model }) {

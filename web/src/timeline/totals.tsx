@@ -2,6 +2,8 @@ import { useEffect, useState } from "preact/hooks";
 import { ask } from "../api";
 import { formatCell, formatCount, formatDuration } from "../format";
 import type { Scope, TablePage } from "../protocol";
+import { GapDetails } from "./gap-details";
+import { useGap } from "./gaps";
 import { CloseButton } from "./help";
 import type { Model } from "./model";
 import type { Search } from "./search";
@@ -104,7 +106,9 @@ function Table(props: {
 /** Over the open files only: a drag must not load hundreds of ranks. */
 export function Totals({ model, search, range }: { model: Model; search: Search; range: Span }) {
   const files = model.openFiles.value;
+  const gap = useGap(model, range);
   if (files.length === 0) return null;
+  if (gap) return <GapDetails model={model} found={gap} />;
   const distinct = <T,>(values: T[]): T[] => [...new Set(values)];
   const scope = {
     run: model.run.name,
@@ -127,14 +131,15 @@ export function Totals({ model, search, range }: { model: Model; search: Search;
         <CloseButton close={() => model.setRange(null)} />
       </header>
       <div class="tl-columns">
-        {TABLES.map((table) => (
-          <Table
-            key={table.name}
-            table={table}
-            scope={scope}
-            find={(name) => search.find(name, range.from)}
-          />
-        ))}
+        {gap === null &&
+          TABLES.map((table) => (
+            <Table
+              key={table.name}
+              table={table}
+              scope={scope}
+              find={(name) => search.find(name, range.from)}
+            />
+          ))}
       </div>
     </aside>
   );

@@ -1,15 +1,20 @@
 // The scrolling tracks: one canvas the size of the screen stays put while a spacer scrolls.
 import { useComputed, useSignalEffect } from "@preact/signals";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { useCanvas } from "./canvas";
+import { JobPath } from "./job-path";
 import { Labels } from "./labels";
 import type { Model } from "./model";
 import { paintRows } from "./paint-rows";
 import { paintPicked, paintSpan } from "./paint-selection";
+import { paintTies } from "./paint-ties";
+import { PathBar } from "./path-bar";
 import { followPinch, pointerHandlers } from "./pointer";
+import { Ties } from "./ties";
 import { Tooltip } from "./tooltip";
+import "./ties.css";
 
-export function TrackList({ model }: { model: Model }) {
+function Scroller({ model, path, ties }: { model: Model; path: JobPath; ties: Ties }) {
   const scroller = useRef<HTMLDivElement>(null);
   const plot = useRef<HTMLDivElement>(null);
   const total = useComputed(() => model.rows.value.reduce((sum, row) => sum + row.height, 0));
@@ -45,6 +50,7 @@ export function TrackList({ model }: { model: Model }) {
       const [scale, top] = [model.scale.value, painter.snap(model.scrollTop.value)];
       context.translate(0, -top);
       paintRows(painter, model);
+      paintTies(painter, model, path, ties);
       paintPicked(painter, model);
       context.translate(0, top);
       for (const mark of model.marks.value) paintSpan(painter, scale, mark, palette.muted);
@@ -78,5 +84,18 @@ export function TrackList({ model }: { model: Model }) {
         </div>
       </div>
     </div>
+  );
+}
+
+export function TrackList({ model }: { model: Model }) {
+  const path = useMemo(() => new JobPath(model), [model]);
+  const ties = useMemo(() => new Ties(model), [model]);
+  useLayoutEffect(() => path.follow(), [path]);
+  useLayoutEffect(() => ties.follow(), [ties]);
+  return (
+    <>
+      <Scroller model={model} path={path} ties={ties} />
+      <PathBar model={model} path={path} />
+    </>
   );
 }

@@ -1,7 +1,9 @@
 // What stands in for content that is on its way, missing or broken.
 import type { ComponentChildren } from "preact";
-import type { Reply } from "../data/use-reply";
+import type { Filter } from "../data/filters";
+import { emptiedBy, type Reply } from "../data/use-reply";
 import type { TablePage } from "../protocol";
+import { select } from "../selection";
 
 export function Message(props: { kind: "warning" | "error"; children: ComponentChildren }) {
   return (
@@ -43,6 +45,29 @@ export function WithRows({ reply, children }: Props<TablePage>) {
   );
 }
 
+export function ClearFilters({ filters }: { filters: Filter[] }) {
+  return (
+    <span class="clear-filters">
+      {filters.map(({ noun, keys }) => (
+        <button
+          key={noun}
+          type="button"
+          class="button"
+          onClick={() => select(Object.fromEntries(keys.map((key) => [key, undefined])))}
+        >
+          Drop the {noun} filter
+        </button>
+      ))}
+    </span>
+  );
+}
+
 export function NoRows({ page }: { page: TablePage }) {
-  return <Empty title="Nothing to show">{page.if_empty || "No row is in this selection."}</Empty>;
+  const filters = emptiedBy.get(page);
+  return (
+    <Empty title={filters ? "Nothing in this selection" : "Nothing to show"}>
+      {page.if_empty || "No row is in this selection."}
+      {filters && <ClearFilters filters={filters} />}
+    </Empty>
+  );
 }
