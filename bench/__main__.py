@@ -17,6 +17,7 @@ from bench import (
     replay,
     sampler,
 )
+from bench.diagnosis import cases, score
 from bench.formats import dumps, nsight, snapshot
 from bench.gpu import measure as gpu
 from bench.simulator import KINDS, draw_job, run_job
@@ -33,6 +34,16 @@ def chosen_cures(args: argparse.Namespace, known: dict[str, str]) -> list[str]:
     return [cure for cure in args.cure or known if cure in known]
 
 
+def first_seed(args: argparse.Namespace) -> int:
+    return random.randrange(10**7, 10**9) if args.first_seed is None else int(args.first_seed)
+
+
+def measure_diagnosis(args: argparse.Namespace, folder: Path) -> None:
+    first, jobs = first_seed(args), tuple(args.job or cases.JOBS)
+    seeds = range(first, first + args.jobs)
+    score.measure(args.program, args.torch, args.keep or folder, seeds, jobs, args.load)
+
+
 def measure_replay(args: argparse.Namespace, folder: Path) -> None:
     parts = args.part or replay.PARTS
     if "fidelity" in parts:
@@ -42,9 +53,7 @@ def measure_replay(args: argparse.Namespace, folder: Path) -> None:
     if "cures" in parts:
         replay.cures(args.program, args.torch, chosen_cures(args, replay.CURES), args.rounds)
     if "simulated" in parts:
-        fresh = random.randrange(10**7, 10**9)
-        first_seed = fresh if args.first_seed is None else args.first_seed
-        findings.score(args.program, args.jobs, first_seed, args.fault or KINDS)
+        findings.score(args.program, args.jobs, first_seed(args), args.fault or KINDS)
     if "large" in parts:
         replay.large(args.program, args.baseline, folder / "pipeline", args.ranks, args.rounds)
 
@@ -58,6 +67,7 @@ def main() -> None:
             "reader",
             "viewer",
             "ranks",
+            "diagnosis",
             "findings",
             "replay",
             "estimates",
@@ -76,17 +86,23 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, help="a Python that has bench/requirements.txt")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--jobs", type=int, default=200, help="faulty jobs, and as many healthy")
-    parser.add_argument("--first-seed", type=int, help="of the simulated jobs to score")
+    parser.add_argument("--jobs", type=int, help="faulty jobs, and as many healthy")
+    parser.add_argument("--first-seed", type=int, help="of the jobs to score")
     parser.add_argument("--fault", action="append", choices=KINDS, help="to plant; all by default")
     cures = [*replay.CURES, *estimates.CURES]
     parser.add_argument("--cure", action="append", choices=cures, help="all by default")
+    group = parser.add_argument_group("diagnosis")
+    group.add_argument("--job", action="append", choices=cases.JOBS, help="all by default")
+    group.add_argument("--load", type=int, default=0, help="busy processes beside the jobs")
+    group.add_argument("--keep", type=Path, help="a folder for the recordings, to score them again")
     group = parser.add_argument_group("replay")
     group.add_argument("--part", action="append", choices=replay.PARTS, help="all by default")
     group.add_argument("--sets", type=int, help="only so many sets of real traces")
     group.add_argument("--ranks", type=int, default=4096, help="of the large pipeline")
-    group.add_argument("--baseline", type=Path, help="another build, to time on the large pipeline")
+    group.add_argument("--baseline", type=Path, help="another build, to time beside this one")
     args = parser.parse_args()
+    if args.jobs is None:
+        args.jobs = 2 * len(cases.CAUSES) if args.only == "diagnosis" else 200
     if min(args.rounds, args.jobs) < 1:
         parser.error("--rounds and --jobs must be at least 1")
     own = {"replay": replay.CURES, "estimates": estimates.CURES}.get(args.only)
@@ -105,12 +121,15 @@ def main() -> None:
         if args.only == "scale":  # It needs 11 GB of disk, and as much memory for the file cache.
             reader.at_ten_times(args.program, source, large)
         if args.only in (None, "viewer"):
-            from bench import viewer  # Only this part needs Playwright.
+            from bench import viewer, viewer_whatif  # Only this part needs Playwright.
 
             viewer.in_browser(args.program, large)
+            viewer.on_many_ranks(args.program, folder / "world")
+            viewer_whatif.time_what_ifs(args.program, folder / "replayed")
         if args.only in (None, "reader"):
             reader.beside_igzip(args.program, large, folder, args.rounds)
             reader.without_marks(args.program, large, folder, args.rounds)
+            reader.many_names(args.program, args.baseline, folder, args.rounds)
             if args.peers and not args.no_peers:
                 reader.beside_peers(args.program, source, folder, args.rounds, args.peers)
         if args.only in (None, "ranks"):
@@ -118,7 +137,7 @@ def main() -> None:
         if args.only in (None, "daemon"):
             daemon.measure(args.program, args.torch, folder)
         if args.only in (None, "recorder"):
-            recorder.measure(args.program, args.torch, folder)
+            recorder.measure(args.program, args.torch, folder, args.baseline)
         if args.only in (None, "sampler"):
             spy = args.peers.with_name("py-spy") if args.peers and not args.no_peers else None
             sampler.measure(args.program, args.torch, spy, folder, args.rounds)
@@ -135,6 +154,8 @@ def main() -> None:
         if args.only in (None, "estimates"):
             faults = chosen_cures(args, estimates.CURES)
             estimates.measure(args.program, args.torch, faults, args.rounds)
+        if args.only == "diagnosis":  # It needs the machine to itself for twenty minutes.
+            measure_diagnosis(args, folder)
         if args.only == "gpu":  # It needs an NVIDIA GPU, and a --torch that can use it.
             gpu.faults(args.torch)
             gpu.observers(args.program, args.torch, folder, args.rounds)

@@ -1,31 +1,27 @@
-"""Traces far from the usual, each at two sizes, to show how the time grows."""
+"""Inputs far from the usual, each at a size and ten times that, to show how the time grows.
 
+python3 -m bench.extremes PROGRAM [--case WORD] [--command NAME] measures only some.
+"""
+
+import argparse
 import json
+import os
+import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from bench.measure import Command, run_once, show
+from bench import extreme_runs
+from bench.formats import sized
+from bench.measure import Command, show
+from bench.spans import Events, launch, span, steps, write
 
-Events = Iterator[str]
+SHORTEST = 0.005  # Seconds. Below this, a time is mostly the program's start.
+MOST_SECONDS = 8  # A command is stopped there, so that a quadratic one shows without the wait.
 
-
-def span(category: str, name: str, start: int, length: int, thread: int = 1, args: str = "") -> str:
-    return (
-        f'{{"ph": "X", "cat": "{category}", "name": "{name}", "pid": 1, "tid": {thread}, '
-        f'"ts": {start + 1000}, "dur": {length}, "args": {{{args}}}}}'
-    )
-
-
-def launch(start: int, correlation: int, stream: int = 7, name: str = "kernel") -> Events:
-    yield span("cuda_runtime", "cudaLaunchKernel", start + 1, 2, 1, f'"correlation": {correlation}')
-    args = f'"correlation": {correlation}, "device": 0, "stream": {stream}'
-    yield span("kernel", name, start + 4, 3, stream, args)
-
-
-def steps(count: int, length: int) -> Events:
-    for step in range(count):
-        yield span("user_annotation", f"ProfilerStep#{step}", step * length, length)
+Make = Callable[[int, Path], None]
 
 
 def deep_stacks(size: int) -> Events:
@@ -101,39 +97,89 @@ def damage(size: int) -> Events:
         ]
 
 
-CASES: dict[str, tuple[Callable[[int], Events], int]] = {
-    "Python frames deep": (deep_stacks, 100_000),
-    "operators deep": (deep_operators, 100_000),
-    "threads": (threads, 100_000),
-    "streams": (streams, 100_000),
-    "distinct names": (names, 1_000_000),
-    "kernels with one correlation id": (one_correlation_id, 400_000),
-    "steps": (many_steps, 100_000),
-    "overlapping events": (overlaps, 100_000),
-    "events, all damaged": (damage, 400_000),
+TRACES: dict[str, tuple[Callable[[int], Events], int]] = {
+    "Python frames deep": (deep_stacks, 50_000),
+    "operators deep": (deep_operators, 50_000),
+    "threads": (threads, 50_000),
+    "streams": (streams, 50_000),
+    "distinct names": (names, 200_000),
+    "kernels with one correlation id": (one_correlation_id, 200_000),
+    "steps": (many_steps, 50_000),
+    "overlapping events": (overlaps, 50_000),
+    "events, all damaged": (damage, 200_000),
 }
 
 
-def write(events: Events, path: Path) -> Path:
-    path.write_text('{"traceEvents": [\n' + ",\n".join(events) + "\n]}")
-    return path
+def one_trace(events: Callable[[int], Events], size: int, folder: Path) -> None:
+    write(events(size), folder / "trace.json")
 
 
-def measure(program: Path, folder: Path) -> None:
-    print("Extreme traces: summary, and the table that grows fastest")
+CASES: dict[str, tuple[Make, int]] = {
+    **{case: (partial(one_trace, events), size) for case, (events, size) in TRACES.items()},
+    **extreme_runs.CASES,
+    **sized.CASES,
+}
+
+
+def processor_seconds(command: Command) -> float | None:
+    """None if it is refused, as a replay of a memory snapshot is, or prints no row."""
+    limited = ["prlimit", f"--cpu={MOST_SECONDS}", "--core=0", *command]
+    with tempfile.TemporaryFile() as output:
+        with subprocess.Popen(limited, stdout=output, stderr=subprocess.DEVNULL) as child:
+            _, status, usage = os.wait4(child.pid, 0)
+        output.seek(0)
+        has_rows = len(output.readlines()) > 1
+    seconds = usage.ru_utime + usage.ru_stime
+    if not os.WIFSIGNALED(status):
+        return seconds if status == 0 and has_rows else None
+    if seconds < MOST_SECONDS - 1:
+        raise RuntimeError(f"{' '.join(map(str, command))}: signal {os.WTERMSIG(status)}")
+    return seconds
+
+
+def times_at(
+    size: int, make: Make, folder: Path, program: Path, commands: dict[str, Command]
+) -> dict[str, float]:
+    (path := folder / "extreme").mkdir()
+    make(size, path)
+    times = {
+        name: seconds
+        for name, command in commands.items()
+        if (seconds := processor_seconds([program, *command, "--threads=1", path]))
+    }
+    shutil.rmtree(path)
+    return times
+
+
+def measure(
+    program: Path, folder: Path, words: Sequence[str] = (), names: Sequence[str] = ()
+) -> None:
+    print("Extreme inputs: summary's processor time, and its growth from a tenth of the size")
     catalogue = json.loads(subprocess.check_output([program, "report", "--format", "json"]))
-    commands: dict[str, Command] = {row["table"]: ["report", row["table"]] for row in catalogue}
-    commands["summary"] = ["summary"]
+    commands: dict[str, Command] = {
+        row["table"]: ["report", row["table"], "--format=csv", "--limit=20"] for row in catalogue
+    }
+    commands["whatif"] = ["whatif", "--balance", "--scale-comm=0.5", "--scale-host=0.5"]
+    commands = {name: commands[name] for name in names or commands} | {"summary": ["summary"]}
     for case, (make, size) in CASES.items():
-        small, large = (
-            write(make(size // 4), folder / "a.json"),
-            write(make(size), folder / "b.json"),
+        if words and not any(word in case for word in words):
+            continue
+        small = times_at(size // 10, make, folder, program, commands)
+        large = times_at(size, make, folder, program, {name: commands[name] for name in small})
+        growth = {name: large[name] / max(small[name], SHORTEST) for name in large}
+        most = ", ".join(
+            f"{name} {growth[name]:.1f} × ({large[name]:.2f} s)"
+            for name in sorted(growth, key=growth.__getitem__, reverse=True)[:3]
         )
-        times = {
-            name: [run_once([program, *words, path]).seconds for path in (small, large)]
-            for name, words in commands.items()
-        }
-        growth = {name: second / first for name, (first, second) in times.items()}
-        worst = max(growth, key=growth.__getitem__)
-        ratio = f"{growth['summary']:.1f} × a quarter of it; {worst} {growth[worst]:.1f} ×"
-        show(f"{size:,} {case}", f"{times['summary'][1]:.2f} s", ratio)
+        ratio = f"{growth['summary']:.1f} ×; most: {most}"
+        show(f"{size:,} {case}", f"{large['summary']:.2f} s", ratio)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python3 -m bench.extremes")
+    parser.add_argument("program", type=Path)
+    parser.add_argument("--case", action="append", default=[], help="a word of its name")
+    parser.add_argument("--command", action="append", default=[], help="a table, or whatif")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="stepscope-bench-") as scratch:
+        measure(args.program, Path(scratch), args.case, args.command)

@@ -95,7 +95,9 @@ class Layers(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def seconds() -> float:
-        return (0.016 if rank == 1 else 0.004) if is_faulty and fault != "even_1f1b" else 0.008
+        if fault == "even_1f1b":
+            return 0.016
+        return (0.016 if rank == 1 else 0.004) if is_faulty else 0.008
 
     @staticmethod
     def forward(_: object, x: torch.Tensor) -> torch.Tensor:

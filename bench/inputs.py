@@ -2,8 +2,10 @@
 
 import gzip
 import re
+import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 NAME = re.compile(rb'"name": ?"')
@@ -22,6 +24,23 @@ def grow(source: Path, target: Path, size: int) -> Path:
 def compress(source: Path) -> Path:
     subprocess.run(["gzip", "-6", "--keep", "--force", source], check=True)
     return Path(f"{source}.gz")
+
+
+def compress_in_parts(source: Path, target: Path) -> Path:
+    """Writes gzip as `record` and `export` do, from the very same text."""
+    checksum = size = 0
+    with source.open("rb") as plain, target.open("wb") as out:
+        out.write(b"\x1f\x8b\x08\0\0\0\0\0\0\xff")
+        while text := plain.read(256 << 10):
+            deflater = zlib.compressobj(6, wbits=-15)
+            packed = deflater.compress(text) + deflater.flush(zlib.Z_FULL_FLUSH)
+            label = 1 << 40 | len(packed) << 20 | len(text)
+            for shift in range(40, -1, -5):
+                out.write(struct.pack("<BHH", (label >> shift & 31) << 3, 0, 0xFFFF))
+            out.write(packed)
+            checksum, size = zlib.crc32(text, checksum), size + len(text)
+        out.write(struct.pack("<BHHII", 1, 0, 0xFFFF, checksum, size % 2**32))
+    return target
 
 
 def without_marks(source: Path, target: Path) -> Path:

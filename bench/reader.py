@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from bench import inputs
+from bench import extremes, inputs, spans
 from bench.measure import Command, compare, run_once, show
 
 PEERS = {"HolisticTraceAnalysis": "hta", "torch-tb-profiler": "tb"}
@@ -12,6 +12,7 @@ PEERS = {"HolisticTraceAnalysis": "hta", "torch-tb-profiler": "tb"}
 def beside_igzip(program: Path, plain: Path, folder: Path, rounds: int) -> None:
     damaged = inputs.with_stray_quotes(plain, folder / "damaged.json")
     files = {"plain": plain, "gzip": inputs.compress(plain)}
+    files["our own gzip"] = inputs.compress_in_parts(plain, folder / "parts.json.gz")
     files |= {"plain, stray quotes": damaged, "gzip, stray quotes": inputs.compress(damaged)}
     commands: dict[str, Command] = {"igzip": ["igzip", "-t", files["gzip"]]}
     commands |= {name: [program, "summary", path] for name, path in files.items()}
@@ -24,6 +25,8 @@ def beside_igzip(program: Path, plain: Path, folder: Path, rounds: int) -> None:
         clean, quoted = costs[name].seconds, costs[f"{name}, stray quotes"].seconds
         show(name, f"{clean:.3f} s", f"{clean / costs['igzip'].seconds:.2f} x the yardstick")
         show(f"{name}, stray quotes", f"{quoted:.3f} s", f"{quoted / clean:.2f} x the clean file")
+    ours = costs["our own gzip"].seconds
+    show("our own gzip", f"{ours:.3f} s", f"{ours / costs['igzip'].seconds:.2f} x the yardstick")
     peak = max(costs[name].peak_bytes for name in files)
     show("peak memory", f"{peak / 1e6:.0f} MB", f"{peak / size:.2f} x the plain size")
 
@@ -39,6 +42,16 @@ def without_marks(program: Path, marked: Path, folder: Path, rounds: int) -> Non
         f"{seconds / costs[marked.stem].seconds:.2f} x the marked file",
     )
     bare.unlink()
+
+
+def many_names(program: Path, baseline: Path | None, folder: Path, rounds: int) -> None:
+    trace = spans.write(extremes.names(10**6), folder / "names.json")
+    programs = {"ours": program} | ({"baseline": baseline} if baseline else {})
+    costs = compare({name: [path, "summary", trace] for name, path in programs.items()}, rounds)
+    seconds = costs["ours"].seconds
+    ratio = f"{seconds / costs['baseline'].seconds:.2f} x the baseline" if baseline else ""
+    show("a million distinct names", f"{seconds:.3f} s", ratio)
+    trace.unlink()
 
 
 def beside_peers(program: Path, source: Path, folder: Path, rounds: int, python: Path) -> None:

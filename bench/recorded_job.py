@@ -1,31 +1,35 @@
-"""The jobs of bench/recorder.py: recorded_job.py JOB ours|theirs [shapes]. Prints a JSON object."""
+"""The jobs of bench/recorder.py: recorded_job.py JOB ours|theirs. Prints a JSON object."""
 
 import ctypes
+import hashlib
+import importlib
 import json
 import os
 import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import nn
 
 IS_OURS = "ours" in sys.argv
-SHAPES = "shapes" in sys.argv
 SMALL = torch.ones(4)
+HERE = Path(__file__).resolve().parent
 
 
 @contextmanager
 def observed(is_on: bool) -> Iterator[None]:
     torch._C._autograd._enable_record_function(is_on)
-    with torch.profiler.profile(record_shapes=SHAPES) if is_on and not IS_OURS else nullcontext():
+    with torch.profiler.profile() if is_on and not IS_OURS else nullcontext():
         yield
 
 
@@ -50,12 +54,54 @@ def operate(count: int) -> None:
         SMALL.neg_()
 
 
+def build_empty_observer() -> ctypes.CDLL:
+    """With the flags of the recorder's own observer, and kept beside it."""
+    shim = importlib.import_module("stepscope_shim")
+    source, flags = HERE / "empty_observer.cc", shim.flags_for(torch)
+    identity = hashlib.sha256(f"{source.read_text()}{torch.__version__}{torch.__file__}".encode())
+    library = shim.cache_folder() / f"empty-observer-{identity.hexdigest()[:16]}.so"
+    if not library.exists():
+        library.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["c++", source, *flags, "-o", library], check=True)
+    return ctypes.CDLL(str(library))
+
+
 def added_time() -> dict[str, float]:
-    count = 20_000
-    if IS_OURS:
-        operate(2_000_000)  # A recorder that is always on has been round its ring.
-    pairs = paired(lambda: operate(count), 100)
-    return {"ns": statistics.median(on - off for off, on in pairs) / count * 1e9}
+    """Nanoseconds for each operator, by observer. Runs under `record`, and replaces its own."""
+    count, rounds = 20_000, 30
+    operate(1_700_000)  # A recorder that is always on has been round its ring.
+    empty = build_empty_observer()
+    recorder = importlib.import_module("stepscope_attach").observe_operators(torch)
+    version = [int(part) for part in torch.__version__.split(".")[:2]]
+    empty.remove_observers()
+
+    @contextmanager
+    def added(add: Callable[..., object], *arguments: int) -> Iterator[None]:
+        add(*arguments)
+        yield
+        empty.remove_observers()
+
+    observers: dict[str, Callable[[], AbstractContextManager[object]]] = {"none": nullcontext}
+    for detail, shapes in (("", False), (" with shapes", True)):
+        observers |= {
+            f"empty{detail}": partial(added, empty.add_observer, shapes),
+            f"recorder{detail}": partial(added, recorder.stepscope_observe_torch, *version, shapes),
+            f"profiler{detail}": partial(torch.profiler.profile, record_shapes=shapes),
+        }
+    seconds: dict[str, list[float]] = {name: [] for name in observers}
+    for turn in range(rounds + 1):  # In turns, so that the machine's drift cancels.
+        for name in reversed(observers) if turn % 2 else observers:
+            with observers[name]():
+                operate(count // 10)  # The last observer's work has emptied the caches.
+                start = time.perf_counter()
+                operate(count)
+                seconds[name].append(time.perf_counter() - start)
+    plain = seconds.pop("none")[1:]
+    return {
+        name: statistics.median(on - off for on, off in zip(times[1:], plain, strict=True))
+        * (1e9 / count)
+        for name, times in seconds.items()
+    }
 
 
 def resnet18_step() -> Callable[[], object]:
@@ -131,7 +177,21 @@ def fill_ring() -> dict[str, float]:
     return {}
 
 
+def train_and_end() -> NoReturn:
+    """A tiny transformer, whose 1.5 million operators fill a ring of 64 MiB."""
+    layer = nn.TransformerEncoderLayer(8, 2, 8, batch_first=True)
+    model = nn.TransformerEncoder(layer, 4, enable_nested_tensor=False)
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
+    tokens = torch.randn(2, 4, 8)
+    for _ in range(600):
+        model(tokens).sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    print(json.dumps({"end": time.monotonic()}), flush=True)
+    os._exit(0)  # Python's own teardown is no part of the wait.
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    jobs = {job.__name__: job for job in (added_time, slowdown, writing, fill_ring)}
+    jobs = {job.__name__: job for job in (added_time, slowdown, writing, fill_ring, train_and_end)}
     print(json.dumps(jobs[sys.argv[1]]()), flush=True)

@@ -1,4 +1,4 @@
-"""`view` on one large trace: the wait for the overview, the timeline's replies, the page's heap."""
+"""`view` on one large trace (the overview, the timeline's replies, the heap) and on many ranks."""
 
 import json
 import random
@@ -9,6 +9,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlencode, urljoin
 from urllib.request import ProxyHandler, build_opener
@@ -16,6 +17,8 @@ from urllib.request import ProxyHandler, build_opener
 from playwright.sync_api import Page, sync_playwright
 
 from bench.measure import compare, show
+from bench.ranks import write_world
+from bench.simulator import draw_job, run_job
 
 WINDOWS = 400
 PIXELS = 1600
@@ -24,6 +27,9 @@ COUNTERS = 4
 SHORTEST_NS = 2000
 BROWSER_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 OVERVIEW_DRAWN = "body:has(.figures):not(:has([aria-busy=true])) .figures"
+DISTRIBUTED_DRAWN = "body:has(.rank-facts):not(:has([aria-busy=true])) .heat-map canvas"
+WORLD = 512
+STEPS = 20
 OPENER = build_opener(ProxyHandler({}))
 
 
@@ -93,14 +99,38 @@ def heap_while_exploring(page: Page, url: str) -> float:
     return most
 
 
+@contextmanager
+def blank_page() -> Iterator[Page]:
+    with sync_playwright() as playwright:
+        chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+        browser = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS)
+        yield browser.new_page(viewport={"width": PIXELS, "height": 1000})
+        browser.close()
+
+
+def on_many_ranks(program: Path, folder: Path) -> None:
+    """A new server's first page, so that none of its tables has been built before."""
+    job = replace(draw_job(0, nvidia=True), ranks=8, layers=2, steps=STEPS, last_step="whole")
+    files = write_world(run_job(job, "straggler"), WORLD, folder)
+    size = sum(file.stat().st_size for file in files)
+    print(f"view of {WORLD} ranks with {STEPS} steps each, {size / 1e6:.0f} MB")
+    with blank_page() as page:
+        start = time.perf_counter()
+        with serving(program, folder) as url:
+            ready = time.perf_counter()
+            show("traces read", f"{ready - start:.3f} s")
+            page.goto(f"{url}#screen=distributed")
+            # wait_for_selector looks only twice a second.
+            page.wait_for_function("drawn => document.querySelector(drawn)", arg=DISTRIBUTED_DRAWN)
+            show("Distributed drawn, after that", f"{time.perf_counter() - ready:.3f} s")
+    shutil.rmtree(folder)
+
+
 def in_browser(program: Path, trace: Path) -> None:
     summary = compare({"summary": [program, "summary", trace]}, 1)["summary"].seconds
     print(f"view of {trace.stat().st_size / 1e6:.0f} MB")
     show("summary, the yardstick", f"{summary:.3f} s")
-    with sync_playwright() as playwright:
-        chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-        browser = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS)
-        page = browser.new_page(viewport={"width": PIXELS, "height": 1000})
+    with blank_page() as page:
         start = time.perf_counter()
         with serving(program, trace) as url:
             page.goto(url)
@@ -112,4 +142,3 @@ def in_browser(program: Path, trace: Path) -> None:
                 "page's heap, zooming and panning",
                 f"{heap_while_exploring(page, url) / 1e6:.0f} MB",
             )
-        browser.close()

@@ -9,13 +9,13 @@ ENTRIES = 2000
 ANALYSER = "from torch.distributed.flight_recorder.fr_trace import main; main()"
 
 
-def dump(ranks: int, waits: bool) -> bytes:
+def dump(ranks: int, waits: bool, count: int = ENTRIES) -> bytes:
     """A wrapped ring of NCCL's. If it `waits`, it ends in a collective that has not ended."""
     frames = [{"name": "f", "filename": "/env/torch/module.py", "line": n} for n in range(3)]
     frames += [{"name": "train", "filename": "train.py", "line": n} for n in range(12)]
     entries = []
-    for number in range(5000 + waits, 5000 + waits + ENTRIES):
-        is_open = number == 5000 + ENTRIES
+    for number in range(5000 + waits, 5000 + waits + count):
+        is_open = number == 5000 + count
         time = 1_790_000_000_000_000_000 + number * 1_000_000
         entries.append(
             {

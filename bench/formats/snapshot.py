@@ -12,7 +12,7 @@ BLOCKS_PER_STEP = 2000
 STEPS = 128
 
 
-def write(path: Path) -> None:
+def write(path: Path, steps: int = STEPS) -> None:
     """As PyTorch does with its defaults: frames are shared, and each call has a list of 75."""
     rng = random.Random(0)
     native = [{"name": f"at::native::f{n}()", "filename": "??", "line": 0} for n in range(500)]
@@ -34,7 +34,7 @@ def write(path: Path) -> None:
             }
         )
 
-    for _ in range(STEPS):
+    for _ in range(steps):
         for block, stack in enumerate(stacks):
             note("alloc", block, list(stack))
         for block, stack in enumerate(stacks):

@@ -1,0 +1,1 @@
+"""Verdicts on real PyTorch jobs with planted faults, held against the timed cures."""
