@@ -9,4 +9,4 @@ else()
   # Only tells clang-tidy how these are compiled.
   add_library(fuzz OBJECT EXCLUDE_FROM_ALL ${sources})
 endif()
-target_link_libraries(fuzz PRIVATE test_support stepscope_daemon stepscope_collect)
+target_link_libraries(fuzz PRIVATE test_support stepscope_daemon stepscope_collect system::archive)

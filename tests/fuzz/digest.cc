@@ -5,6 +5,7 @@
 #include "base/archive.h"
 #include "base/version.h"
 #include "digest/digest_bytes.h"
+#include "snapshot_text.h"
 #include "support.h"
 #include "target.h"
 #include "traces.h"
@@ -28,9 +29,10 @@ void RunDigest(std::string_view input) {
 }
 
 std::vector<std::string> Seeds() {
-  constexpr std::size_t kEnough = 6;  // The rest are large, and mostly rows.
+  constexpr std::size_t kEnough = 7;  // The rest are large, and mostly rows.
   std::vector<std::string> seeds = SeedTraces();
   seeds.resize(kEnough);
+  seeds.push_back(FragmentedSnapshot());
   for (std::string& seed : seeds) {
     const std::string sealed =
         DigestToBytes(*MakeDigest(ReadText(seed), {}, AllParts(), 1), AllParts());
@@ -42,20 +44,8 @@ std::vector<std::string> Seeds() {
   return seeds;
 }
 
-// Replaces one whole number, whatever its length.
-void Mutate(std::string& input, Random& random) {
-  const auto goes_on = [&](std::size_t at) { return (input[at] & 0x80) != 0; };
-  std::size_t first = random() % input.size();
-  std::size_t last = first;
-  while (first > 0 && goes_on(first - 1)) --first;
-  while (last + 1 < input.size() && goes_on(last)) ++last;
-  ArchiveWriter number;
-  number(EdgyNumber(random));
-  input.replace(first, last + 1 - first, number.bytes);
-}
-
 }  // namespace
 
-FuzzTarget DigestTarget() { return {"digest", RunDigest, Seeds, Mutate}; }
+FuzzTarget DigestTarget() { return {"digest", RunDigest, Seeds, MutatePackedNumber}; }
 
 }  // namespace stepscope

@@ -1,4 +1,8 @@
-// A flight-recorder dump in JSON, as two ranks, from its bytes to the summary and every table.
+// A flight-recorder dump, pickled or in JSON, as two ranks, from its bytes to the summary and every
+// table.
+
+#include <map>
+#include <nlohmann/json.hpp>
 
 #include "support.h"
 #include "target.h"
@@ -22,6 +26,25 @@ void RunDump(std::string_view input) {
   }
 }
 
+// As c10d does it: protocol 2, with each text written once and then referred to.
+// NOLINTNEXTLINE(misc-no-recursion)
+std::string AsPickle(const nlohmann::json& value, std::map<std::string, std::size_t>& memo) {
+  if (value.is_boolean()) return value.get<bool>() ? "\x88" : "\x89";
+  if (value.is_number()) return "\x8A\x08" + LittleEndian(value.get<std::uint64_t>(), 8);
+  if (value.is_string()) {
+    const auto [known, is_new] = memo.try_emplace(value.get<std::string>(), memo.size());
+    const std::string place = LittleEndian(known->second, 1);
+    return is_new ? 'X' + LittleEndian(known->first.size(), 4) + known->first + 'q' + place
+                  : 'h' + place;
+  }
+  std::string bytes = value.is_object() ? "}(" : "](";
+  for (const auto& item : value.items()) {
+    if (value.is_object()) bytes += AsPickle(item.key(), memo);
+    bytes += AsPickle(item.value(), memo);
+  }
+  return bytes + (value.is_object() ? 'u' : 'e');
+}
+
 std::vector<std::string> SeedDumps() {
   std::string text = R"({"comm_lib_version":"","entries":[)";
   for (int record = 0; const char* name : {"all_reduce", "send 0->1", "recv 0<-1", "coalesced"}) {
@@ -33,7 +56,9 @@ std::vector<std::string> SeedDumps() {
         record == 0 ? "" : ",\n", record, name);
     ++record;
   }
-  return {text + R"(],"pg_config":{"0":{"desc":"default_pg","ranks":"[0, 1, 2]"}}})"};
+  text += R"(],"pg_config":{"0":{"desc":"default_pg","ranks":"[0, 1, 2]"}}})";
+  std::map<std::string, std::size_t> memo;
+  return {text, "\x80\x02" + AsPickle(nlohmann::json::parse(text), memo) + '.'};
 }
 
 }  // namespace

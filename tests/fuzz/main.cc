@@ -25,7 +25,8 @@ void Start(std::span<char*> arguments) {
   std::string names;
   for (const FuzzTarget& target :
        {TraceTarget(), DigestTarget(), KinetoTarget(), DynoTarget(), RingTarget(), NsightTarget(),
-        SnapshotTarget(), RocprofTarget(), DumpTarget()}) {
+        SnapshotTarget(), RocprofTarget(), DumpTarget(), ArchiveTarget(), HistoryTarget(),
+        PartsTarget(), ReplayTarget()}) {
     if (target.name == Flag(arguments, "--target=")) chosen = target;
     names += fmt::format(" {}", target.name);
   }

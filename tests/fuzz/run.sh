@@ -5,7 +5,7 @@ set -eu
 
 program=$1 length=$2
 shift 2
-[ $# -gt 0 ] || set -- trace digest kineto dyno ring nsight snapshot rocprof dump
+[ $# -gt 0 ] || set -- trace digest kineto dyno ring nsight snapshot rocprof dump archive history parts replay
 kept=$(dirname "$0")/regressions
 work=$(dirname "$program")/$([ "$length" = check ] && echo check || echo corpus)
 [ "$length" != check ] || rm -rf "$work"
@@ -17,6 +17,8 @@ for target; do
     snapshot) bytes=4000 runs=500 ;;
     nsight) bytes=12000 runs=300 ;;
     digest) bytes=8000 runs=2000 ;;
+    replay) bytes=12000 runs=200 ;;
+    archive | history | parts) bytes=8000 runs=300 ;;
     *) bytes=4000 runs=3000 ;;
   esac
   budget="-max_total_time=$length"

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/archive.h"
 #include "base/text.h"
 
 namespace stepscope {
@@ -47,6 +48,23 @@ std::int64_t EdgyNumber(Random& random) {
   constexpr std::array kBits = {0, 0, 3, 8, 16, 31, 32, 41, 51, 52, 53, 60, 61, 62, 63, 63};
   const std::uint64_t size = (std::uint64_t{1} << kBits[random() % kBits.size()]) - random() % 3;
   return static_cast<std::int64_t>(random() % 4 == 0 ? 0 - size : size);
+}
+
+std::string LittleEndian(std::uint64_t number, std::size_t size) {
+  std::string bytes;
+  for (; bytes.size() < size; number >>= 8) bytes += static_cast<char>(number);
+  return bytes;
+}
+
+void MutatePackedNumber(std::string& input, Random& random) {
+  const auto goes_on = [&](std::size_t at) { return (input[at] & 0x80) != 0; };
+  std::size_t first = random() % input.size();
+  std::size_t last = first;
+  while (first > 0 && goes_on(first - 1)) --first;
+  while (last + 1 < input.size() && goes_on(last)) ++last;
+  ArchiveWriter number;
+  number(EdgyNumber(random));
+  input.replace(first, last + 1 - first, number.bytes);
 }
 
 void MutateJson(std::string& text, Random& random) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <random>
 #include <string>
 #include <string_view>
@@ -29,6 +30,10 @@ FuzzTarget RingTarget();
 FuzzTarget NsightTarget();
 FuzzTarget SnapshotTarget();
 FuzzTarget RocprofTarget();
+FuzzTarget ArchiveTarget();
+FuzzTarget HistoryTarget();
+FuzzTarget PartsTarget();
+FuzzTarget ReplayTarget();
 
 void Check(bool holds, std::string_view promise, std::string_view evidence = "");
 // By a parser that is not ours.
@@ -36,6 +41,9 @@ void CheckJson(std::string_view text);
 
 // Small, or at the edge of some integer type or limit.
 std::int64_t EdgyNumber(Random& random);
+std::string LittleEndian(std::uint64_t number, std::size_t size);
+// Replaces one of ArchiveWriter's numbers, whatever its length.
+void MutatePackedNumber(std::string& input, Random& random);
 // Changes a value, or moves or repeats a line.
 void MutateJson(std::string& text, Random& random);
 

@@ -70,6 +70,20 @@ void Allocate(TraceText& text, double at) {
       fmt::format(R"({{"ph": "C", "name": "loss", "pid": 9, "ts": {}, "args": {{"v": 2}}}})", at));
 }
 
+void Sample(TraceText& text, double at) {
+  text.Range("execute_context_0(0)_generation_4(4)", at + 1, 9000)
+      .Span("python_function", "train.py(1): main", at + 2, 8000,
+            R"("sampled": true, "samples": 40, "line": 3)")
+      .Span("python_function", "Python GC", at + 100, 3000, R"("generation": 2)")
+      .Span("gil", "Waiting for the GIL", at + 4000, 3000, R"("holder": 2)")
+      .Op("record_param_comms", at + 8100, 9, R"("Collective name": "send", "Dst Rank": 1)")
+      .Kernel("ncclDevKernel_SendRecv", at + 8101, at + 8110, 500)
+      .Raw(fmt::format(
+          R"({{"ph": "i", "cat": "recorder", "name": "Recorder: thread times", "pid": 9, "tid": 1, "ts": {0}, )"
+          R"("args": {{"running_ns": {0}00, "queued_ns": {0}00, "gil_held_ns": {0}, "gil_wait_ns": {0}}}}})",
+          at));
+}
+
 std::string Unfinished(std::string_view mark) {
   return Steps(1, Communicate)
       .Range("ProfilerStep#2", 2e4, 9e6, R"("finished": false)")
@@ -83,7 +97,8 @@ std::string Unfinished(std::string_view mark) {
 std::vector<std::string> SeedTraces() {
   std::vector<std::string> seeds = {Steps(2, Compute).Text(), Steps(5, Communicate).Text(),
                                     Steps(3, Stall).Text(),   Steps(4, Allocate).Text(),
-                                    Unfinished(kStalledMark), Unfinished(kDiedMark)};
+                                    Unfinished(kStalledMark), Unfinished(kDiedMark),
+                                    Steps(3, Sample).Text()};
   std::set<std::string> files;
   for (const auto& entry :
        std::filesystem::recursive_directory_iterator(STEPSCOPE_TEST_DATA "/damaged")) {
