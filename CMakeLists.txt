@@ -103,6 +103,8 @@ endif()
 install(TARGETS stepscope)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+# Not with the manual, since slim container images drop share/doc.
+install(DIRECTORY skills DESTINATION ${CMAKE_INSTALL_DATADIR}/stepscope)
 include(cmake/Debian.cmake)
 
 if(STEPSCOPE_TESTS)

@@ -4,6 +4,7 @@ DIST ?= dist
 
 BUILD := build/$(PRESET)
 STEPSCOPE := $(BUILD)/stepscope
+DEMO := examples/tokenizer
 VENV := build/venv
 PEERS := build/peers
 INTEGRATION := build/integration
@@ -17,7 +18,7 @@ CLANG_TIDY ?= clang-tidy-22
 TIDY_HEADERS := algorithm array chrono cmath filesystem functional map memory mutex numeric optional set span \
                 string unordered_map variant vector fmt/format.h
 TIDY_FLAGS := -O0 -fPIC -pthread -fno-sanitize=all -DFMT_SHARED
-TORCH_SOURCES := src/record/torch/shim.cc tests/integration/jobs/collective.cc
+TORCH_SOURCES := src/record/torch/shim.cc bench/empty_observer.cc tests/integration/jobs/collective.cc
 TORCH_HEADERS := build/torch-newest/include
 CXX_FILES = $(shell find src include tests bench examples -name '*.cc' -o -name '*.h')
 
@@ -39,13 +40,19 @@ module: all $(VENV)/ready
 	cmake --build $(BUILD) --target _core
 
 demo: all
-	$(STEPSCOPE) summary examples/ddp
-	@if [ -t 0 ] && [ -t 1 ]; then echo; $(STEPSCOPE) view examples/ddp; fi
+	@printf '\n== 1. Why is this job slow?\n'
+	$(STEPSCOPE) summary $(DEMO)/before
+	@printf '\n== 2. What would a step take without tokenize?\n'
+	$(STEPSCOPE) whatif $(DEMO)/before --scale tokenize=0
+	@printf '\n== 3. What did it take, once tokenize was cached?\n'
+	$(STEPSCOPE) diff $(DEMO)/before $(DEMO)/after --group-by function --limit 3
+	@if [ -t 0 ] && [ -t 1 ]; then echo; $(STEPSCOPE) view $(DEMO)/before $(DEMO)/after; fi
 
 test: module
 	@scripts/setup.sh browser
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure
+	cd web && npm test --silent
 	$(PYTEST) --ignore tests/integration
 
 # The tests that need PyTorch, a peer tool or a package.

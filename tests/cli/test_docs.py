@@ -3,11 +3,12 @@ from collections import Counter
 
 import pytest
 from conftest import BINARY, ROOT
+from pages import EXAMPLE, SKILL
 
 from bench.simulator.faults import FAULTS
 from scripts import generate_docs
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", EXAMPLE / "README.md", SKILL, *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_generated_parts_are_up_to_date():

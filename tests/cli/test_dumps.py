@@ -144,6 +144,29 @@ def test_collectives(stepscope, tmp_path, form):
     ]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "number", "options"),
+    [
+        ("utf-8-sig", int, {"indent": 2, "sort_keys": True}),
+        ("utf-16", int, {"indent": "\t"}),
+        ("utf-8", float, {}),  # As a tool that knows only doubles writes times: 1.8e+18.
+    ],
+)
+def test_json_as_people_save_it(stepscope, tmp_path, encoding, number, options):
+    for path in write(tmp_path, [WAITS, calls(4), WAITS], form="json").iterdir():
+        dump = json.loads(path.read_text(), parse_int=number)
+        path.write_text(json.dumps(dump, **options), encoding, newline="\r\n")
+    assert verdict(stepscope, tmp_path) == HANG
+    assert len(stepscope.report("collectives", tmp_path)) == 14
+
+
+def test_json_in_a_legacy_encoding_is_mended(stepscope, tmp_path):
+    path = write(tmp_path, [WAITS, calls(4), WAITS], form="json") / "trace_0"
+    path.write_text(path.read_text().replace("/home/me", "/home/josé"), "cp1252")
+    assert verdict(stepscope, tmp_path) == HANG
+    assert [row["kind"] for row in stepscope.report("defects", tmp_path)] == ["invalid_utf8"]
+
+
 def test_dumps_beside_a_trace_are_a_run_of_their_own(stepscope, tmp_path):
     write(tmp_path, [WAITS, calls(4)])
     shutil.copy(min((DATA / "recorded").rglob("*.json.gz")), tmp_path)

@@ -4,6 +4,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import zlib
 
 import pytest
 from conftest import BINARY, DATA, ROOT
@@ -30,6 +31,24 @@ def comparable(rows):
 def losses(stepscope, path):
     rows = stepscope.report("defects", path)
     return sorted((row["kind"], row["count"]) for row in rows if row["severity"] == "partial")
+
+
+def test_an_export_is_one_gzip_member_of_labelled_parts(stepscope, tmp_path):
+    export(stepscope, DDP, tmp_path)
+    path = min(tmp_path.glob("*.gz"))
+    rest, texts = path.read_bytes()[10:], []
+    while len(rest) > 13:
+        label = "".join(f"{byte >> 3:05b}" for byte in rest[:45:5])
+        version, packed, size = int(label[:5], 2), int(label[5:25], 2), int(label[25:], 2)
+        texts.append(zlib.decompressobj(-15).decompress(rest[45 : 45 + packed]))
+        assert (version, size) == (1, len(texts[-1]))
+        rest = rest[45 + packed :]
+    assert len(texts) > 2
+    first_member = zlib.decompressobj(31)
+    assert first_member.decompress(path.read_bytes()) == b"".join(texts)
+    assert (first_member.eof, first_member.unused_data) == (True, b"")
+    assert subprocess.check_output(["gzip", "-dc", path]) == b"".join(texts)
+    assert json.loads(b"".join(texts))["traceEvents"]
 
 
 def refuse(constant):

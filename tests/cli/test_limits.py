@@ -9,10 +9,10 @@ import pytest
 from conftest import BINARY, ROOT
 from daemons import wait_until
 
-from bench import extremes
+from bench import extremes, spans
 
 pytestmark = pytest.mark.long  # Sanitizers need more address space than any cap leaves.
-EVENT = extremes.span("cpu_op", "aten::mm", 0, 1)
+EVENT = spans.span("cpu_op", "aten::mm", 0, 1)
 
 
 def capped(*words, memory=3 << 30, file_size=resource.RLIM_INFINITY):
@@ -27,7 +27,7 @@ def capped(*words, memory=3 << 30, file_size=resource.RLIM_INFINITY):
 
 
 def many_events(folder, count):
-    return extremes.write(extremes.many_steps(count), folder / "trace.json")
+    return spans.write(extremes.many_steps(count), folder / "trace.json")
 
 
 def test_a_file_that_unpacks_without_end_is_refused(tmp_path):
@@ -42,9 +42,9 @@ def test_a_file_that_unpacks_without_end_is_refused(tmp_path):
 def test_too_many_names_are_refused(tmp_path):
     def event(first):
         texts = (f'"k{key}": "n{first + key:x}"' for key in range(20))
-        return extremes.span("cpu_op", "a", first, 1, args=",".join(texts))
+        return spans.span("cpu_op", "a", first, 1, args=",".join(texts))
 
-    result = capped("summary", extremes.write(map(event, range(0, 4_100_000, 20)), tmp_path / "t"))
+    result = capped("summary", spans.write(map(event, range(0, 4_100_000, 20)), tmp_path / "t"))
     assert result.returncode == 1
     assert "over 4 million distinct names" in result.stderr
 
@@ -57,25 +57,24 @@ def test_too_many_names_are_refused(tmp_path):
     ],
 )
 def test_a_value_past_a_limit_is_a_reported_loss(tmp_path, value, defect):
-    events = [EVENT, extremes.span("cpu_op", "a", 5, 1, args=f'"x": {value()}'), EVENT]
-    assert defect in capped("report", "defects", extremes.write(events, tmp_path / "t")).stdout
+    events = [EVENT, spans.span("cpu_op", "a", 5, 1, args=f'"x": {value()}'), EVENT]
+    assert defect in capped("report", "defects", spans.write(events, tmp_path / "t")).stdout
 
 
 def test_climbs_up_a_very_deep_stack_find_the_right_call(stepscope, tmp_path):
     depth = 3000
-    events = [extremes.span("python_function", "train.py(1): main", 0, 10 * depth)]
+    events = [spans.span("python_function", "train.py(1): main", 0, 10 * depth)]
     for level in range(1, depth):
         name = "train.py(9): inner" if level == 700 else "torch/x.py(1): f"
-        events.append(extremes.span("python_function", name, level, 4 * (depth - level)))
-        events.append(extremes.span("cpu_op", f"op{level}", level, 2 * (depth - level)))
-    events += extremes.launch(depth - 2, 1)
-    events += extremes.launch(depth + 2, 2)
+        events.append(spans.span("python_function", name, level, 4 * (depth - level)))
+        events.append(spans.span("cpu_op", f"op{level}", level, 2 * (depth - level)))
+    events += spans.launch(depth - 2, 1)
+    events += spans.launch(depth + 2, 2)
     # The frame at level 700 ends at 9900.
     events += [
-        extremes.span("cuda_runtime", "cudaDeviceSynchronize", time, 1)
-        for time in (9890, 9895, 9905)
+        spans.span("cuda_runtime", "cudaDeviceSynchronize", time, 1) for time in (9890, 9895, 9905)
     ]
-    trace = extremes.write(events, tmp_path / "t")
+    trace = spans.write(events, tmp_path / "t")
     assert [row["op"] for row in stepscope.report("sequences", trace)] == ["op1"]
     lines = {row["line"]: row["calls"] for row in stepscope.report("syncs", trace)}
     assert lines == {"train.py(9): inner": 2, "train.py(1): main": 1}

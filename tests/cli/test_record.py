@@ -8,14 +8,14 @@ import sys
 
 import pytest
 from conftest import BINARY
-from daemons import wait_until
+from daemons import recording, wait_until
 
 JOB = BINARY.parent / "tests" / "record" / "marked_job"
 pytestmark = pytest.mark.usefixtures("private_host")
 
 
 def record(folder, *words, flags=()):
-    return "record", "--output", folder, "--port", "0", *flags, "--", JOB, *words
+    return *recording(folder, *flags), JOB, *words
 
 
 def calls(stepscope, folder):
@@ -35,6 +35,15 @@ def test_a_job_leaves_valid_json(stepscope, tmp_path):
     assert [e["args"]["value"] for e in events if e["ph"] == "C"] == [n / 2 for n in range(15)]
     assert calls(stepscope, file) == {"ProfilerStep*": 15, "work": 15, "helper": 15, "fork": 1}
     assert whole_steps(stepscope, file) == list(range(1, 15))
+
+
+def test_threads_that_crowd_and_follow_each_other_keep_their_own_calls(stepscope, tmp_path):
+    stepscope.run(*record(tmp_path, 11, "crowds", flags=("--slow-step", 0)))
+    [file] = tmp_path.glob("*.gz")
+    events = json.loads(gzip.decompress(file.read_bytes()))["traceEvents"]
+    members = [event for event in events if event["name"].isdigit()]
+    assert len(members) == 600
+    assert all(int(e["name"]) == e["tid"] and "finished" not in e["args"] for e in members)
 
 
 def test_marks_do_nothing_outside_the_recorder():

@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import pytest
 from conftest import BINARY, ROOT
-from daemons import wait_until
+from daemons import recording, wait_until
 
 JOBS = ROOT / "tests" / "record"
 LONG_KINDS = {"drift", "periodic_work", "memory_growth"}
@@ -20,8 +20,7 @@ pytestmark = pytest.mark.usefixtures("private_host")
 
 
 def record(folder, *words, flags=(), job="long_job.py"):
-    command = "record", "--output", folder, "--port", 0, *flags, "--", sys.executable, JOBS / job
-    return *command, *words
+    return *recording(folder, *flags), sys.executable, JOBS / job, *words
 
 
 def is_gapless(rows):

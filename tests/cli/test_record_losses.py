@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 from conftest import BINARY, ROOT
-from daemons import wait_until
+from daemons import recording, wait_until
 
 JOB = (sys.executable, ROOT / "tests" / "doubles" / "stepping_job.py")
 pytestmark = pytest.mark.usefixtures("private_host")
 
 
 def record(folder, *flags):
-    return BINARY, "record", "--output", folder, "--port", 0, "--slow-step", 0, *flags, "--"
+    return BINARY, *recording(folder, "--slow-step", 0, *flags)
 
 
 def traces(folder):

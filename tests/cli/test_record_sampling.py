@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from conftest import BINARY, ROOT
+from daemons import recording
 
 JOB = ROOT / "tests" / "record" / "stacked_job.py"
 pytestmark = pytest.mark.usefixtures("private_host")
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("private_host")
 
 def record(folder, ending, *flags):
     flags = flags if "--sample-rate" in flags else (*flags, "--sample-rate", 400)
-    return "record", "--output", folder, "--port", "0", *flags, "--", sys.executable, JOB, ending
+    return *recording(folder, *flags), sys.executable, JOB, ending
 
 
 class Recorded:
@@ -77,7 +78,8 @@ def test_a_killed_job_leaves_all_that_was_seen(stepscope, tmp_path):
     assert {(main, logger), (logger, main)} <= waits
     times = [e["args"] for e in trace.named("thread times") if e["tid"] == logger]
     assert all(times[-1][key] > 0 for key in ("running_ns", "gil_held_ns", "gil_wait_ns"))
-    processors = trace.named("Recorder: processors")[-1]["args"]
+    # The very last reading may find the process dying, with one thread left.
+    processors = trace.named("Recorder: processors")[-2]["args"]
     assert processors["threads"] == 2
     assert 0 < processors["cores"] <= len(os.sched_getaffinity(0))
     assert any("tokenise" in str(row) for row in stepscope.report("stacks", tmp_path))

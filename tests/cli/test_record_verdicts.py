@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from conftest import BINARY, ROOT
-from daemons import wait_until
+from daemons import recording, wait_until
 
 pytestmark = pytest.mark.usefixtures("private_host")
 STOPS = {"hang", "crash", "collective_mismatch"}
@@ -14,7 +14,7 @@ STOPS = {"hang", "crash", "collective_mismatch"}
 
 def record(folder, scene, *flags):
     job = ROOT / "tests" / "record" / "operator_job.py"
-    return "record", "--output", folder, "--port", "0", *flags, "--", sys.executable, job, scene
+    return *recording(folder, *flags), sys.executable, job, scene
 
 
 def stops(stepscope, *paths):

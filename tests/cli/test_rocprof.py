@@ -194,11 +194,39 @@ def test_sets_in_an_archive(stepscope, tmp_path, kind):
         {"encoding": "utf-8-sig", "lineterminator": "\r\n"},
         {"encoding": "utf-16", "delimiter": "\t", "quoting": csv.QUOTE_MINIMAL},
         {"delimiter": ";", "quoting": csv.QUOTE_ALL, "lineterminator": "\r"},
+        {"delimiter": "|", "encoding": "utf-16-be", "lineterminator": "\r\r\n"},
     ],
 )
 def test_csv_as_people_save_it(stepscope, tmp_path, options):
     save(tmp_path, {name: [["Run 3"], [], *rows, []] for name, rows in tables().items()}, **options)
     assert work(stepscope, tmp_path) == WHOLE
+
+
+def test_csv_that_went_through_pandas(stepscope, tmp_path):
+    def saved(header, *rows):
+        floats = [[float(cell) if isinstance(cell, int) else cell for cell in row] for row in rows]
+        return [["", *header], *([index, *row] for index, row in enumerate(floats))]
+
+    save(tmp_path, {name: saved(*rows) for name, rows in tables().items()}, quoting=0)
+    assert work(stepscope, tmp_path) == WHOLE
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_json_as_people_save_it(stepscope, tmp_path, encoding):
+    text = "\n" + document(indent="\t", sort_keys=True) + "\n"
+    (tmp_path / "results.json").write_text(text, encoding, newline="\r\n")
+    assert work(stepscope, tmp_path) == WHOLE
+
+
+def test_json_whose_numbers_became_floats(stepscope, tmp_path):
+    (tmp_path / "results.json").write_text(json.dumps(json.loads(document(), parse_int=float)))
+    assert work(stepscope, tmp_path) == WHOLE
+    assert stepscope.report("traces", tmp_path)[0]["process"] == "71"
+
+
+def test_a_kernel_without_a_name_is_a_loss(stepscope, tmp_path):
+    (tmp_path / "results.json").write_text(document().replace(GEMM, ""))
+    assert "the name of kernel 0" in defects(stepscope, tmp_path)["unreadable_events"]
 
 
 def test_concatenated_csv_on_standard_input(stepscope):
@@ -266,6 +294,9 @@ def test_damaged_json_keeps_the_whole_records(stepscope, tmp_path):
     assert "truncated" in defects(stepscope, path)
     path.write_text(text.replace('"dispatch_info": {', '"dispatch_info" ::{', 1))
     assert work(stepscope, path) == (1, 30_000, 3)
+    assert "unreadable_events" in defects(stepscope, path)
+    path.write_text(text.replace('"kernel_dispatch": [', '"kernel_dispatch": [}, ', 1))
+    assert work(stepscope, path) == WHOLE
     assert "unreadable_events" in defects(stepscope, path)
 
 

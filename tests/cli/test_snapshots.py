@@ -209,6 +209,14 @@ def test_growth_names_its_line(save, report):
     assert report("findings", save(snapshot(training(steps=7))), "kind") == []
 
 
+def test_a_snapshot_is_no_step(save, report):
+    path = save(snapshot(training()))
+    assert report("steps", path, "step") == []
+    assert report("budget", path, "part") == []
+    assert report("ranks", path, "steps step_ns") == [(0, None)]
+    assert set(report("memory_curve", path, "step")) == {(None,)}
+
+
 def test_the_summary_is_about_memory_and_keeps_apart_from_traces(stepscope, save, report, tmp_path):
     text = stepscope.run("summary", save(snapshot(training()), "rank1.pickle")).stdout
     assert "750 MiB on gpu0" in text

@@ -81,6 +81,28 @@ def test_ranges_that_the_host_left_open_are_not_transfer(report, ahead):
     assert report([first, second]) == [(wait, 100) for wait in waits]
 
 
+@pytest.mark.parametrize(("hosts", "ahead"), [("aa", 0), ("aa", -30_000), ("ab", -30_000)])
+def test_one_send_that_seems_late_invents_no_offset_within_a_host(report, hosts, ahead):
+    ranks = [Rank(0), Rank(1, ahead=ahead)]
+    for rank, host in zip(ranks, hosts, strict=True):
+        rank.members["host_name"] = host
+    for at in range(5000, 65_000, 5000):
+        delay = 2000 if at == 60_000 and not ahead else 0
+        ranks[0].gloo("send", 1, at + delay, at + delay + 100).gloo("recv", 1, at + 2500, at + 3100)
+        ranks[1].gloo("recv", 0, at - 500, at + 100).gloo("send", 0, at + 3000, at + 3100)
+    assert report(ranks, "clock_offset_ns", "ranks") == [(0,), (ahead,)]
+
+
+def test_many_reductions_of_scalars_are_told_to_merge(stepscope, tmp_path):
+    ranks = [Rank(rank, length=10_000) for rank in range(2)]
+    for rank in ranks:
+        for at in range(100, 9000, 500):
+            rank.reduce(at, at + 400, elements=1).sync(at, at + 400)
+    first = stepscope.report("findings", write(ranks, tmp_path))[0]
+    assert (first["kind"], first["lost_ns"]) == ("exposed_comm", 18 * 400_000)
+    assert "merge small tensors" in first["advice"]
+
+
 def test_tags_keep_transfers_apart(report):
     ranks = [
         Rank(0).gloo("send", 1, 3000, 3100, tag=2).gloo("send", 1, 5000, 5100, tag=1),
@@ -161,7 +183,11 @@ def exchange(sends, receives):
 
 @pytest.mark.parametrize(
     ("sends", "receives", "paired"),
-    [([2, 2, 2], [1, 2, 2], {1, 2}), ([2, 2, 1, 2], [1, 2, 2, 2], {3})],
+    [
+        ([2, 2, 2], [1, 2, 2], {1, 2}),
+        ([2, 2, 1, 2], [1, 2, 2, 2], {3}),
+        ([3, 1, 2, 1, 1, 1], [1, 1, 1, 1, 2, 1], {1, 5}),
+    ],
 )
 def test_unequal_counts_are_said_and_never_paired(report, sends, receives, paired):
     ranks = exchange(sends, receives)
@@ -179,6 +205,38 @@ def test_one_rank_alone_has_peers_but_no_waits_or_rates(report):
     ranks = [Rank(0).nccl("send", 1, 100, 900)]
     assert report(ranks, "peer wait_ns bus_bytes_per_s") == [(1, None, None)]
     assert "replay keeps" in dict(report(ranks, "kind message", "defects"))["missing_peers"]
+
+
+def shifted_captures(waiter_from, straggler_from, transfer):
+    """Ten steps each. Rank 0 waits for rank 1 for all but `transfer` of its 8 ms all_reduce."""
+    ranks = [Rank(rank, steps=0) for rank in range(2)]
+    for rank, first, start in zip(
+        ranks, (waiter_from, straggler_from), (1000, 9000 - transfer), strict=True
+    ):
+        for step in range(first, first + 10):
+            at = step * 10_000
+            rank.span("user_annotation", f"ProfilerStep#{step}", at, at + 10_000)
+            rank.kernel("gemm", at + 10, at + start - 10).reduce(at + start, at + 9000)
+            rank.sync(at + start, at + 9000)
+    return ranks
+
+
+@pytest.mark.parametrize(("waiter_from", "transfer"), [(9, 100), (0, 6000)])
+def test_waits_that_cannot_be_matched_do_not_pass_for_transfer(report, waiter_from, transfer):
+    findings = dict(report(shifted_captures(waiter_from, 0, transfer), "kind message", "findings"))
+    assert ("It may be waiting for another rank" in findings["exposed_comm"]) == (waiter_from > 0)
+
+
+@pytest.mark.parametrize("starts", [(9, 0), (0, 9)])
+def test_captures_that_barely_overlap_say_so(stepscope, tmp_path, starts):
+    summary = stepscope.run("summary", write(shifted_captures(*starts, 100), tmp_path)).stdout
+    assert "share only 1 of their 19 steps, from step 9." in " ".join(summary.split())
+
+
+def test_captures_that_differ_by_a_step_still_name_the_straggler(report):
+    ranks = shifted_captures(1, 0, 100)
+    assert ("straggler", 1) in report(ranks, "kind rank", "findings")
+    assert report(ranks, "kind", "defects") == []
 
 
 def test_a_real_pipeline_pairs_every_transfer_and_survives_a_missing_stage(stepscope, tmp_path):

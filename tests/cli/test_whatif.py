@@ -238,7 +238,29 @@ def test_matches_that_contradict_each_other_end_and_say_so(stepscope, whatif, tm
         assert 0 < row["replayed"] <= 3000
         assert 0 < row["predicted"] <= 2 * 3000
     assert sum(row["duration_ns"] for row in stepscope.report("job_path", tmp_path)) == 3_000_000
-    assert stepscope.run("summary", tmp_path).returncode == 0
+    [defect] = stepscope.report("defects", tmp_path)
+    assert (defect["kind"], defect["count"]) == ("circular_waits", 1)
+    health = " ".join(stepscope.run("summary", tmp_path).stdout.split("Trace health")[1].split())
+    assert "wait for each other in a circle, as in step 0" in health
+
+
+def test_a_circle_of_receives_is_a_defect(stepscope, whatif, tmp_path):
+    ranks = [Rank(rank, 3, length=3000) for rank in range(3)]
+    for rank, trace in enumerate(ranks):
+        trace.nccl("recv", (rank - 1) % 3, 100, 1100).nccl("send", (rank + 1) % 3, 1200, 2200)
+        trace.sync(1300, 2200)
+    assert "The matches contradict each other" in whatif(ranks)["note"]
+    assert [row["kind"] for row in stepscope.report("defects", tmp_path)] == ["circular_waits"]
+
+
+def test_transfers_that_do_not_pair_keep_their_time_and_say_so(stepscope, whatif, tmp_path):
+    sender = Rank(0, length=3000).nccl("send", 1, 100, 1100).nccl("send", 1, 1200, 2200)
+    receiver = Rank(1, length=3000).nccl("recv", 0, 100, 2200)
+    row = whatif([sender.sync(1300, 2200), receiver.sync(200, 2200)], "--balance")
+    assert (row["replayed"], row["unmatched"]) == (3000, 3)
+    assert {row["kind"] for row in stepscope.report("defects", tmp_path)} == {"unequal_transfers"}
+    health = " ".join(stepscope.run("summary", tmp_path).stdout.split("Trace health")[1].split())
+    assert "Could not pair 2 of this rank's sends and receives" in health
 
 
 @pytest.mark.parametrize(

@@ -115,6 +115,7 @@ def test_packages_have_the_layout_of_make_install(prefix, tmp_path):
     output("cmake", "--install", BINARY.parent, "--prefix", tmp_path)
     expected = installed_files(tmp_path)
     assert {"share/doc/stepscope/LICENSE", "lib/stepscope/libstepscope_cupti.so"} <= expected
+    assert "share/stepscope/skills/stepscope/SKILL.md" in expected
     assert [name for name in expected if not (prefix / name).is_file()] == []
 
 
