@@ -16,7 +16,7 @@ platform=linux-64
 [ "$(uname -m)" = aarch64 ] && platform=linux-aarch64
 
 # Before CUDA 12.2, the crt headers came with the compiler.
-micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge \
   --no-deps cuda-cupti=12.1 cuda-cupti-dev=12.1 "cuda-cudart-dev_$platform=12.1" \
   "cuda-nvcc-dev_$platform=12.1" >/dev/null
 touch "$prefix/ready"

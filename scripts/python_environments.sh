@@ -17,7 +17,7 @@ for version in 3.10 3.11 3.12 3.13 3.14 3.14t; do
   esac
   rm -rf "$prefix"
   # Without pip and byte code, it takes a few seconds.
-  MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY=false micromamba create --quiet --yes --no-pyc \
+  MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY=false micromamba create --yes --no-pyc \
     --prefix "$prefix" --override-channels --channel conda-forge "$package" >/dev/null
   touch "$prefix/ready"
 done

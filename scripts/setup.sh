@@ -8,7 +8,9 @@ case "$1" in
                    libarchive-dev libssl-dev libsqlite3-dev python3-dev python3-venv"
          # Node from elsewhere serves as well, and Debian's npm would remove it.
          command -v npm >/dev/null || packages="$packages nodejs npm" ;;
-  browser) packages="chromium" ;;
+  browser) packages="chromium"
+           # Ubuntu has Firefox only as a snap, and its test is skipped there.
+           ! grep -qsx ID=debian /etc/os-release || packages="$packages firefox-esr" ;;
   test) packages="python3 python3-venv python3-dev" ;;
   package) packages="dpkg-dev file" ;;
   integration) packages="chromium dpkg-dev file" ;;

@@ -26,7 +26,7 @@ for release in "oldest:pytorch-cpu=2.4 python=$python" "newest:pytorch-cpu>=2.14
     exit 1
   fi
   rm -rf "$prefix"
-  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+  micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge \
     ${release#*:} numpy >/dev/null
   echo "$release" >"$prefix/ready"
 done
