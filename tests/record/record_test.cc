@@ -7,6 +7,7 @@
 #include "record/collect/arguments.h"
 #include "record/collect/copy_pace.h"
 #include "record/collect/due_windows.h"
+#include "record/collect/end_request.h"
 #include "record/collect/exact_spans.h"
 #include "record/collect/history.h"
 #include "record/collect/step_times.h"
@@ -213,6 +214,17 @@ TEST(Recorder, CostlyCopiesAreRarer) {
   EXPECT_EQ(PauseBetweenCopies(0, 0), 3 * kSecond);
   EXPECT_EQ(PauseBetweenCopies(3600 * kSecond, 100 * kMillisecond), 30 * kSecond);
   EXPECT_EQ(PauseBetweenCopies(0, 2 * kSecond), 100 * kSecond);
+}
+
+TEST(Recorder, ASignalThatTheJobIgnoresLapses) {
+  EndRequest request;
+  EXPECT_TRUE(request.Note(0));
+  EXPECT_FALSE(request.Note(100 * kSecond));
+  request.NoteStep(350 * kSecond);
+  EXPECT_TRUE(request.stands());
+  request.NoteStep(450 * kSecond);
+  EXPECT_FALSE(request.stands());
+  EXPECT_TRUE(request.Note(500 * kSecond));
 }
 
 TEST(Recorder, AWindowHasWholeStepsThatHoldTheirAnnotations) {

@@ -44,7 +44,9 @@ void Collector::Follow() {
   while (std::optional<Arrival> arrival = inbox_.Receive()) AddProcess(std::move(*arrival));
   const Word ticks = clock_.Now();
   for (RecordedProcess& process : processes_) {
-    ScheduleDumps(process, process.Follow(options_.slow_factor, is_ending_));
+    ScheduleDumps(process, process.Follow(options_.slow_factor, end_request_.stands()));
+    if (process.is_alive() && process.steps() > 0)
+      end_request_.NoteStep(SteadyClock() - process.TimeInStep());
     process.windows.Note(options_.schedule, process.steps(), ticks, SteadyClock());
   }
   processes_.remove_if([&](const RecordedProcess& process) {
@@ -149,7 +151,8 @@ void Collector::SaveCopies() {
   Saver::Batch batch{Saver::Purpose::kCopy, options_.folder};
   for (const RecordedProcess& process : processes_) {
     if (IsHelper(process) || process.windows.taken() > 0) continue;
-    const Word first = is_ending_ ? 0 : process.steps() - std::min(process.steps(), kCopiedSteps);
+    const Word first =
+        end_request_.stands() ? 0 : process.steps() - std::min(process.steps(), kCopiedSteps);
     batch.excerpts.push_back(process.Take({first}, process.SeemsStalled()));
   }
   copying_time_ = saver_.copying_time() - (ThreadProcessorTime() - start);
@@ -250,7 +253,7 @@ void Collector::AskForDump() {
 void Collector::ExpectEnd() {
   const std::lock_guard lock(mutex_);
   // Schedulers follow their request with a SIGKILL for everything, half a minute later.
-  wants_copy_now_ |= !std::exchange(is_ending_, true);
+  wants_copy_now_ |= end_request_.Note(SteadyClock());
 }
 
 std::vector<std::string> Collector::Finish() {
@@ -266,7 +269,7 @@ std::vector<std::string> Collector::Finish() {
   const bool has_exited = std::ranges::all_of(processes_, [&](const RecordedProcess& process) {
     return IsHelper(process) || process.has_exited();
   });
-  if (has_exited || (!is_ending_ && options_.schedule.active == 0)) hang_folder_.clear();
+  if (has_exited || (!end_request_.stands() && options_.schedule.active == 0)) hang_folder_.clear();
   std::vector<const RecordedProcess*> all;
   for (const RecordedProcess& process : processes_) all.push_back(&process);
   SaveAndForget(std::move(all));

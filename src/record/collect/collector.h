@@ -6,6 +6,7 @@
 #include <set>
 
 #include "record/collect/chronicle.h"
+#include "record/collect/end_request.h"
 #include "record/collect/peers.h"
 #include "record/collect/recorded_process.h"
 #include "record/collect/saver.h"
@@ -86,7 +87,7 @@ class Collector {
   std::map<std::string, Dump> pending_;   // By kind.
   std::set<std::string> folders_;         // Of the dumps so far.
   bool has_seen_any_ = false;
-  bool is_ending_ = false;
+  EndRequest end_request_;
   std::string hang_folder_;  // While the hang lasts.
   Nanos slow_pause_ = 30 * kSecond;
   Nanos slow_allowed_at_ = 0;
