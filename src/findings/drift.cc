@@ -1,13 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
-#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,23 +16,19 @@
 #include "facts/host/sampled_frames.h"
 #include "findings/engine/difference.h"
 #include "findings/engine/excess.h"
+#include "findings/engine/growth.h"
 #include "findings/engine/lateness.h"
 #include "findings/engine/outliers.h"
 #include "findings/engine/phrases.h"
 #include "findings/engine/whole_life.h"
 #include "read/dialect/categories.h"
-#include "read/dialect/communication.h"
 #include "read/dialect/patterns.h"
 #include "symptoms/input_sizes.h"
 
 namespace stepscope::findings::drift {
 namespace {
 
-constexpr double kLeastShare = 0.10;
-constexpr std::size_t kFewestSteps = 8;
-// The last quarter of the steps over the first. A busy host slows all operators alike, so without
-// one that stands out it takes more.
-constexpr double kLeastGrowth = 1.25;
+// A busy host slows all operators alike, so without one that stands out it takes more growth.
 constexpr double kLeastEvenGrowth = 2;
 
 constexpr Measure kEarly{"early_step_ns"};
@@ -63,7 +55,7 @@ bool RerunsTheSequence(const Inquiry& inquiry) {
       return false;
     ++increases[RowsOf(&step) - RowsOf(&inquiry.job_steps[index - 1])];
   }
-  return inquiry.job_steps.size() >= kFewestSteps / 2 &&
+  return inquiry.job_steps.size() >= Growth::kFewestSteps / 2 &&
          std::ranges::any_of(increases, [&](const auto& entry) {
            return entry.first > 0 && entry.second * 3 >= inquiry.job_steps.size() * 2;
          });
@@ -87,90 +79,6 @@ Series Comparable(const Inquiry& inquiry, bool reruns) {
   return series;
 }
 
-Nanos MedianOf(std::span<const JobStep* const> steps) {
-  std::vector<Nanos> durations;
-  durations.reserve(steps.size());
-  for (const JobStep* step : steps) durations.push_back(step->duration);
-  return Median(std::move(durations));
-}
-
-// No quarter is much faster than the one before, and the rise is far above the steps' jitter.
-bool Rises(std::span<const JobStep* const> series, Nanos rise) {
-  std::vector<Nanos> jumps;
-  for (std::size_t index = 1; index < series.size(); ++index)
-    jumps.push_back(std::abs(series[index]->duration - series[index - 1]->duration));
-  const std::size_t quarter = series.size() / 4;
-  for (std::size_t first = quarter; first + quarter <= series.size(); first += quarter) {
-    if (MedianOf(series.subspan(first, quarter)) + rise / 8 <
-        MedianOf(series.subspan(first - quarter, quarter)))
-      return false;
-  }
-  return rise >= std::max(kLeastLoss, 3 * Median(std::move(jumps)));
-}
-
-std::vector<StepRef> StepsOf(std::span<const JobStep* const> steps, std::size_t worker) {
-  std::vector<StepRef> own;
-  for (const JobStep* step : steps)
-    std::ranges::copy_if(step->steps, std::back_inserter(own),
-                         [&](StepRef ref) { return ref.file->worker == worker; });
-  return own;
-}
-
-// The mean time of one function or operator in each quarter of the steps.
-using ByQuarter = std::array<Nanos, 4>;
-
-// A machine whose load changes hides a rise in the steps' times, but not in one function's or
-// operator's share of them: that is larger in every quarter, and doubles.
-std::optional<ByQuarter> FindGrowingShare(const Inquiry& inquiry,
-                                          std::span<const JobStep* const> series) {
-  constexpr double kLeastRise = 0.15;
-  if (series.size() < 2 * kFewestSteps) return std::nullopt;
-  const std::size_t quarter = series.size() / 4;
-  const auto steps_in = [&](std::size_t number) {
-    return StepsOf(series.subspan(series.size() - (4 - number) * quarter, quarter),
-                   series.back()->steps[0].file->worker);
-  };
-  const Excess excess(inquiry, steps_in(3), steps_in(0));
-  for (const Activity activity : {Activity::kUserCode, Activity::kHostCall}) {
-    const Excess::Largest part = excess.Of(activity);
-    const std::string_view name = part.name;
-    if (name.empty() || NamesCollectiveCall(name) || !part.RestsOn(kFewSamples)) continue;
-    ByQuarter times{};
-    std::array<double, 4> shares{};
-    for (std::size_t number = 0; number < shares.size(); ++number) {
-      Nanos own = 0;
-      Nanos all = 0;
-      for (const StepRef ref : steps_in(number)) {
-        const auto& profiles = ref.file->digest->Get<StepProfiles>();
-        all += ref.step->span.Length();
-        for (const TimeSpent& spent : profiles.by_step[ref.index()])
-          own += spent.activity == activity && profiles.names[spent.name] == name ? spent.time : 0;
-      }
-      times[number] = own / static_cast<Nanos>(quarter);
-      shares[number] = Share(own, all);
-    }
-    if (std::ranges::adjacent_find(shares, std::greater_equal()) == shares.end() &&
-        shares[3] >= std::max(2 * shares[0], shares[0] + kLeastRise))
-      return times;
-  }
-  return std::nullopt;
-}
-
-// A machine's speed changes in jumps, and a sequence's length a little in every step.
-bool RisesEvenly(std::span<const JobStep* const> series, Nanos rise) {
-  constexpr std::size_t kParts = 6;
-  const std::size_t size = series.size() / kParts;
-  if (size < 2) return false;
-  std::size_t rises = 0;
-  for (std::size_t part = 1; part < kParts; ++part) {
-    const Nanos more = MedianOf(series.subspan(part * size, size)) -
-                       MedianOf(series.subspan((part - 1) * size, size));
-    if (more * 3 > rise * 2) return false;
-    rises += more * 20 >= rise ? 1 : 0;
-  }
-  return rises + 2 >= kParts;
-}
-
 // With a KV cache only attention grows, and the products with the weights stay as they are.
 bool HasGrowingProducts(std::span<const JobStep* const> series, const Excess& excess, Nanos rise) {
   const Step& step = series[0]->first();
@@ -182,58 +90,25 @@ bool HasGrowingProducts(std::span<const JobStep* const> series, const Excess& ex
          op.time * 2 >= rise && op.time * 2 >= op.usual && RisesEvenly(series, rise);
 }
 
-// The first quarter's median is an eighth of the way into the growth already.
-Nanos PaceAtStart(std::span<const JobStep* const> first, Nanos early, Nanos late) {
-  return std::max(std::ranges::min(first, {}, &JobStep::duration)->duration,
-                  early - (late - early) / 6);
-}
-
 Nanos MeanLateness(const Inquiry& inquiry, std::span<const StepRef> steps) {
   Mean lateness;
   for (const StepRef ref : steps) lateness.Add(inquiry.Shared<Lateness>().CountedIn(ref));
   return lateness.Rounded();
 }
 
-struct Growth {
-  Nanos early = 0;  // The usual step of the first quarter.
-  Nanos late = 0;
-  std::optional<Nanos> lost;  // Null if the steps do not grow.
-  bool is_hidden = false;     // Then `late` is what the step would take on a steady machine.
-};
-
-Growth MeasureGrowth(const Inquiry& inquiry, std::span<const JobStep* const> series) {
-  const auto first = series.first(series.size() / 4);
-  const Nanos early = MedianOf(first);
-  const Nanos late = MedianOf(series.last(series.size() / 4));
-  const auto if_large = [&](Nanos in_series) {
-    const Nanos lost = in_series * std::ssize(series) / std::ssize(inquiry.job_steps);
-    return Share(lost, inquiry.mean_step) >= kLeastShare ? std::optional(lost) : std::nullopt;
-  };
-  if (Share(late, early) >= kLeastGrowth && Rises(series, late - early)) {
-    Mean mean;
-    for (const JobStep* step : series) mean.Add(step->duration);
-    return {early, late, if_large(mean.Rounded() - PaceAtStart(first, early, late))};
-  }
-  const std::optional<ByQuarter> own = FindGrowingShare(inquiry, series);
-  if (!own) return {early, late, std::nullopt};
-  const Nanos rise = own->back() - own->front();
-  const Nanos at_start = std::max<Nanos>(0, own->front() - rise / 6);
-  return {early, early + rise, if_large(std::reduce(own->begin(), own->end()) / 4 - at_start),
-          true};
-}
-
 std::optional<Finding> InTraces(const Inquiry& inquiry) {
   const bool reruns = RerunsTheSequence(inquiry);
   const Series series = Comparable(inquiry, reruns);
-  if (series.size() < (reruns ? kFewestSteps / 2 : kFewestSteps)) return std::nullopt;
+  if (series.size() < (reruns ? Growth::kFewestSteps / 2 : Growth::kFewestSteps))
+    return std::nullopt;
   const auto first = std::span(series).first(series.size() / 4);
   const auto last = std::span(series).last(series.size() / 4);
   const auto [early, late, lost, is_hidden] = MeasureGrowth(inquiry, series);
   if (!lost && !reruns) return std::nullopt;
 
   const StepRef culprit = CulpritOf(*series.back());
-  const std::vector<StepRef> slow = StepsOf(last, culprit.file->worker);
-  const std::vector<StepRef> fast = StepsOf(first, culprit.file->worker);
+  const std::vector<StepRef> slow = StepsOfWorker(last, culprit.file->worker);
+  const std::vector<StepRef> fast = StepsOfWorker(first, culprit.file->worker);
   if (fast.empty()) return std::nullopt;
   // One rank that grows alone is reported as late.
   if (!reruns && (MeanLateness(inquiry, slow) - MeanLateness(inquiry, fast)) * 2 >= late - early)
@@ -246,7 +121,7 @@ std::optional<Finding> InTraces(const Inquiry& inquiry) {
 
   Finding finding{culprit, culprit.step->span, 1, {}, inquiry.mean_step};
   finding.evidence.Add(kEarly, early);
-  finding.evidence.Add(kLate, MedianOf(last));
+  finding.evidence.Add(kLate, MedianDuration(last));
   finding.evidence.Add(kSteps, series.size());
   if (lost) {
     if (is_hidden) finding.evidence.Add(kPartGrows, late - early);
@@ -320,7 +195,7 @@ FindingKind Definition() {
       .threshold = fmt::format(
           "{}, among at least {} steps whose last quarter is {} times as slow as the first. "
           "Or such a rise in the [history](history.md#findings).",
-          Percent(kLeastShare), kFewestSteps, kLeastGrowth),
+          Percent(Growth::kLeastShare), Growth::kFewestSteps, Growth::kLeastGrowth),
       .judge = Judge,
       .needs = {PartSpec::Of<StepProfiles>(), PartSpec::Of<InputSizes>()},
       .word = Word,

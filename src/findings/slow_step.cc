@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <cstdint>
 #include <optional>
-
 #include <vector>
 
 #include "base/units.h"

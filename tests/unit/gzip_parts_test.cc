@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "read/bytes/borrowed_bytes.h"
 #include "read/bytes/decoders.h"
 #include "read/bytes/gzip_label.h"
 #include "read/bytes/unpack_ahead.h"
@@ -13,21 +14,6 @@ namespace stepscope {
 namespace {
 
 using namespace std::string_literals;
-
-class PipedBytes final : public Source {
- public:
-  explicit PipedBytes(std::string_view bytes) : rest_(bytes) {}
-
-  std::size_t Read(std::span<char> out) override {
-    const std::size_t count = rest_.copy(out.data(), out.size());
-    rest_.remove_prefix(count);
-    return count;
-  }
-  [[nodiscard]] std::size_t unread() const { return rest_.size(); }
-
- private:
-  std::string_view rest_;
-};
 
 // The deflated text and its trailer.
 std::string MemberBody(const std::string& text) { return Gzipped(text).substr(10); }
@@ -79,19 +65,19 @@ Unpacked Drain(Source& source, std::size_t piece, int helpers = 0) {
 }
 
 Unpacked InTurn(std::string_view packed, std::size_t piece = 100'000) {
-  return Drain(*DecodeGzip(std::make_unique<PipedBytes>(packed)), piece);
+  return Drain(*DecodeGzip(std::make_unique<BorrowedBytes>(packed)), piece);
 }
 
 Unpacked AtOnce(std::string_view packed, int helpers, std::size_t piece = 100'000) {
-  return Drain(*DecodeGzipParts(std::make_unique<PipedBytes>(packed)), piece, helpers);
+  return Drain(*DecodeGzipParts(std::make_unique<BorrowedBytes>(packed)), piece, helpers);
 }
 
 TEST(GzipParts, OtherThreadsCanUnpackAllOfIt) {
   std::mt19937 random(1);
   const GzipInParts gzip(random, 100'000);
   const std::string packed = gzip.Bytes();
-  auto bytes = std::make_unique<PipedBytes>(packed);
-  const PipedBytes& file = *bytes;
+  auto bytes = std::make_unique<BorrowedBytes>(packed);
+  const BorrowedBytes& file = *bytes;
   const Decoded decoded = Decode(std::move(bytes));
   EXPECT_GT(file.unread(), 0);
   UnpackAhead(*decoded.source, gzip.parts.size() * GzipLabel::kMostText);

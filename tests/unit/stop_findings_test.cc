@@ -1,3 +1,4 @@
+#include "findings/engine/disagreement.h"
 #include "findings/engine/standstill.h"
 #include "support.h"
 #include "trace/recorder_marks.h"

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "findings/engine/disagreement.h"
 #include "findings/engine/inquiry.h"
 #include "findings/engine/standstill.h"
 #include "symptoms/last_position.h"

@@ -1,99 +1,15 @@
 #include "findings/engine/standstill.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <limits>
 #include <map>
 #include <set>
 #include <tuple>
-#include <unordered_map>
 
 namespace stepscope {
 namespace {
 
 using LogState = CollectiveLog::State;
-
-bool NeedsAllMembers(const CollectiveLog::Call& call) {
-  return call.op != CollectiveOp::kUnknown && call.op <= CollectiveOp::kBarrier;
-}
-
-// The ranks' groups, joined. Disjoint groups can share a name, but not their first rank.
-class JoinedGroups {
- public:
-  struct Group {
-    const CollectiveLog::Group* stated = nullptr;
-    std::map<std::size_t, std::int64_t> last;  // The sequence that each rank has reached.
-    Nanos last_asked = 0;
-    std::int64_t completed = -1;  // The last that a dump shows all members to have asked for.
-    bool is_misnumbered = false;  // Some dump's numbers cannot be compared.
-  };
-
-  explicit JoinedGroups(std::span<const RankLog> logs) : ids_(logs.size()) {
-    std::map<std::tuple<std::string_view, std::int64_t, bool>, std::size_t> known;
-    for (std::size_t rank = 0; rank < logs.size(); ++rank) {
-      const CollectiveLog& log = *logs[rank].log;
-      std::vector<std::optional<std::int64_t>> last(log.groups.size());
-      std::vector<std::int64_t> completed(log.groups.size(), -1);
-      for (const CollectiveLog::Entry& entry : log.entries) {
-        const CollectiveLog::Call& call = log.calls[entry.call];
-        if (call.IsTransfer()) continue;
-        last[call.group] = std::max(last[call.group], std::optional(entry.sequence));
-        if (log.is_dump && entry.state == LogState::kDone && NeedsAllMembers(call))
-          completed[call.group] = entry.sequence;
-      }
-      for (std::size_t own = 0; own < log.groups.size(); ++own) {
-        const CollectiveLog::Group& stated = log.groups[own];
-        const auto [id, is_new] =
-            known.try_emplace({stated.name, stated.ranks.empty() ? -1 : stated.ranks[0],
-                               stated.is_numbered || log.is_dump},
-                              all.size());
-        if (is_new) all.push_back({&stated});
-        ids_[rank].push_back(id->second);
-        Group& group = all[id->second];
-        group.last_asked = std::max(group.last_asked, stated.last_asked);
-        group.completed = std::max(group.completed, completed[own]);
-        group.is_misnumbered = group.is_misnumbered || (log.is_dump && !stated.is_numbered);
-        if (const auto reached = last[own]) group.last[rank] = std::max(group.last[rank], *reached);
-      }
-    }
-  }
-
-  [[nodiscard]] std::size_t IdOf(std::size_t rank, const CollectiveLog::Call& call) const {
-    return ids_[rank][call.group];
-  }
-
-  std::vector<Group> all;
-
- private:
-  std::vector<std::vector<std::size_t>> ids_;
-};
-
-// Roots and uneven splits give the other kinds different tensors on different ranks.
-std::optional<Disagreement::Aspect> AspectThatDiffers(const CollectiveLog::Call& a,
-                                                      const CollectiveLog::Call& b) {
-  using enum CollectiveOp;
-  if (a.op == kUnknown || b.op == kUnknown) return std::nullopt;
-  if (a.op != b.op) return Disagreement::Aspect::kKind;
-  if (a.op == kBarrier || a.op == kGather || a.op == kScatter) return std::nullopt;
-  if (!a.dtype.empty() && !b.dtype.empty() && a.dtype != b.dtype)
-    return Disagreement::Aspect::kType;
-  if (a.op != kAllToAll && a.bytes && b.bytes && a.bytes != b.bytes)
-    return Disagreement::Aspect::kSize;
-  return std::nullopt;
-}
-
-// A batch of calls shares one number, and its first stands for it.
-template <typename Visit>
-void ForEachNumberedCall(const CollectiveLog& log, Visit visit) {
-  std::vector<std::optional<std::int64_t>> previous(log.groups.size());
-  for (const CollectiveLog::Entry& entry : log.entries) {
-    const CollectiveLog::Call& call = log.calls[entry.call];
-    if (!call.IsTransfer() && log.groups[call.group].is_numbered &&
-        std::exchange(previous[call.group], entry.sequence) != entry.sequence)
-      visit(LoggedCall{&log, &entry});
-  }
-}
 
 class WaitFinder {
  public:
@@ -284,83 +200,7 @@ class WaitFinder {
       last_transfers_;
 };
 
-// The group and sequence. Later ones are often only its consequence.
-std::optional<std::pair<std::size_t, std::int64_t>> FirstDisputed(std::span<const RankLog> logs,
-                                                                  const JoinedGroups& groups) {
-  struct Meeting {
-    const CollectiveLog::Call* first = nullptr;
-    std::ptrdiff_t age = 0;  // The most entries that any rank has logged since.
-    bool is_disputed = false;
-  };
-  std::vector<std::unordered_map<std::int64_t, Meeting>> meetings(groups.all.size());
-  for (std::size_t rank = 0; rank < logs.size(); ++rank) {
-    ForEachNumberedCall(*logs[rank].log, [&](const LoggedCall& own) {
-      Meeting& meeting = meetings[groups.IdOf(rank, own.call())][own.entry->sequence];
-      if (meeting.first == nullptr) meeting.first = &own.call();
-      meeting.age = std::max(meeting.age, &own.log->entries.back() - own.entry);
-      if (AspectThatDiffers(*meeting.first, own.call())) meeting.is_disputed = true;
-    });
-  }
-  std::set<std::tuple<std::ptrdiff_t, std::int64_t, std::size_t>> disputed;
-  for (std::size_t id = 0; id < meetings.size(); ++id) {
-    // Without its members, the name may stand for several groups. In a dump it never does.
-    const JoinedGroups::Group& group = groups.all[id];
-    if (group.is_misnumbered ||
-        (!group.stated->is_world && group.stated->ranks.empty() && !logs[0].log->is_dump))
-      continue;
-    for (const auto& [sequence, meeting] : meetings[id]) {
-      if (meeting.is_disputed) disputed.emplace(-meeting.age, sequence, id);
-    }
-  }
-  if (disputed.empty()) return std::nullopt;
-  return std::pair(std::get<2>(*disputed.begin()), std::get<1>(*disputed.begin()));
-}
-
 }  // namespace
-
-std::string LoggedCall::Place() const {
-  if (call().IsTransfer()) return call().peer ? fmt::format("with rank {}", *call().peer) : "";
-  if (!group().is_numbered) return "";
-  return fmt::format("number {}{}{}", entry->sequence, group().name.empty() ? "" : " of group ",
-                     group().name);
-}
-
-std::string LoggedCall::Text() const {
-  const std::string place = Place();
-  return call().name + (place.empty() ? "" : " (" + place + ')') +
-         (call().line.empty() ? "" : " at " + call().line);
-}
-
-std::optional<Disagreement> FindDisagreement(std::span<const RankLog> logs) {
-  const JoinedGroups groups(logs);
-  const auto disputed = FirstDisputed(logs, groups);
-  if (!disputed) return std::nullopt;
-
-  Disagreement found;
-  for (std::size_t rank = 0; rank < logs.size(); ++rank) {
-    ForEachNumberedCall(*logs[rank].log, [&](const LoggedCall& own) {
-      if (std::pair(groups.IdOf(rank, own.call()), own.entry->sequence) != *disputed) return;
-      auto side = std::ranges::find_if(found.sides, [&](const Disagreement::Side& known) {
-        return !AspectThatDiffers(known.asked.call(), own.call());
-      });
-      if (side == found.sides.end()) side = found.sides.insert(side, Disagreement::Side{own});
-      side->ranks.push_back(rank);
-    });
-  }
-  if (found.sides.size() < 2) return std::nullopt;
-  const auto support = [](const Disagreement::Side& side) {
-    const CollectiveLog::Entry* first = side.asked.log->entries.data();
-    return std::pair(side.ranks.size(),
-                     std::count_if(first, side.asked.entry, [&](const CollectiveLog::Entry& entry) {
-                       return entry.call == side.asked.entry->call;
-                     }));
-  };
-  std::ranges::stable_sort(found.sides, {}, support);
-  found.is_tie = support(found.sides[0]) == support(found.sides[1]);
-  found.aspect = AspectThatDiffers(found.sides[0].asked.call(), found.sides.back().asked.call())
-                     .value_or(Disagreement::Aspect::kKind);
-  return found;
-}
 
 Standstill FindStandstill(std::span<const RankLog> logs, std::int64_t world_size) {
   return WaitFinder(logs, world_size).Find();

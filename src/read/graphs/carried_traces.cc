@@ -2,29 +2,16 @@
 
 #include <nlohmann/json.hpp>
 
+#include "read/bytes/borrowed_bytes.h"
 #include "read/read_trace.h"
 #include "trace/recorder_marks.h"
 
 namespace stepscope {
 namespace {
 
-class CarriedText final : public Source {
- public:
-  explicit CarriedText(std::string_view text) : rest_(text) {}
-
-  std::size_t Read(std::span<char> out) override {
-    const std::size_t size = rest_.copy(out.data(), out.size());
-    rest_.remove_prefix(size);
-    return size;
-  }
-
- private:
-  std::string_view rest_;
-};
-
 std::vector<Trace> ReadCarried(const nlohmann::json& text) try {
   if (!text.is_string()) return {};
-  return ReadTraces(std::make_unique<CarriedText>(text.get_ref<const std::string&>()),
+  return ReadTraces(std::make_unique<BorrowedBytes>(text.get_ref<const std::string&>()),
                     std::string(kKeptCapturesKey), {});
 } catch (const UnreadableTrace&) {
   return {};
