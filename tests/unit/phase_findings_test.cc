@@ -67,6 +67,22 @@ TEST(PeriodicWork, IsFoundThoughOneOfManyIsMissing) {
               ElementsAre(HasSubstr("periodic_work Every 6th step")));
 }
 
+TEST(PeriodicWork, IsFoundOnAMachineThatChangesItsPace) {
+  const auto findings = [](double checkpoint) {
+    const TraceText job = PhasedLoop(26, [=](TraceText& text, int step, double at) {
+      const double work = std::array{50'000, 100'000, 75'000, 100'000, 50'000}[step / 6];
+      text.Op("aten::mm", at, work / 2).Op(kBackwardOp, at + work / 2, work / 2);
+      if (step % 6 != 3) return work;
+      text.Span("python_function", "job.py(9): save_state", at + work, checkpoint);
+      return work + checkpoint;
+    });
+    return Report("findings", {job}, "kind message");
+  };
+  EXPECT_THAT(findings(120'000), ElementsAre(AllOf(HasSubstr("periodic_work Every 6th step"),
+                                                   HasSubstr("save_state"))));
+  EXPECT_THAT(findings(100), IsEmpty());
+}
+
 TEST(PeriodicWork, TakesNothingFromTheSavingOfWhatEveryStepLoses) {
   const TraceText job = PhasedLoop(12, [](TraceText& text, int step, double at) {
     text.Range("enumerate(DataLoader)#x", at, 8000);

@@ -20,6 +20,63 @@
 namespace stepscope {
 namespace {
 
+using IsMarked = std::function<bool(std::size_t)>;
+
+struct Recurrence {
+  std::int64_t period = 0;
+  std::vector<std::size_t> steps;
+};
+
+// The marked steps among all whose numbers are `period` apart from `first`'s. None unless that is
+// four in five of those, since a noisy step can hide one.
+std::vector<std::size_t> MarkedEvery(std::span<const JobStep> job_steps, const IsMarked& is_marked,
+                                     std::int64_t first, std::int64_t period) {
+  std::vector<std::size_t> found;
+  std::size_t due = 0;
+  for (std::size_t index = 0; index < job_steps.size(); ++index) {
+    if ((job_steps[index].first().number - first) % period != 0) continue;
+    ++due;
+    if (is_marked(index)) found.push_back(index);
+  }
+  if (found.size() * 5 < due * 4) found.clear();
+  return found;
+}
+
+// Others may lie between, so several pairs of the first marked steps are tried.
+Recurrence FindRecurrence(std::span<const JobStep> job_steps, const IsMarked& is_marked,
+                          std::size_t fewest) {
+  constexpr std::size_t kMostTried = 6;
+  std::vector<std::int64_t> tried;
+  for (std::size_t index = 0; index < job_steps.size() && tried.size() < kMostTried; ++index) {
+    if (is_marked(index)) tried.push_back(job_steps[index].first().number);
+  }
+  Recurrence best;
+  for (auto first = tried.begin(); first != tried.end(); ++first) {
+    for (auto second = first + 1; second != tried.end(); ++second) {
+      const std::int64_t apart = *second - *first;
+      if (apart < 2) continue;
+      std::vector<std::size_t> found = MarkedEvery(job_steps, is_marked, *first, apart);
+      if (found.size() >= fewest && found.size() > best.steps.size())
+        best = {apart, std::move(found)};
+    }
+  }
+  return best;
+}
+
+// A machine that changes its pace widens the deviations, until they hide even a checkpoint. It does
+// not make single steps stand out from their neighbours at a fixed interval.
+std::vector<std::size_t> FindRecurringSpikes(std::span<const JobStep> job_steps) {
+  constexpr std::size_t kFewest = 4;
+  const auto is_spike = [&](std::size_t index) {
+    const JobStep& step = job_steps[index];
+    const Nanos before = index > 0 ? job_steps[index - 1].duration : 0;
+    const Nanos after = index + 1 < job_steps.size() ? job_steps[index + 1].duration : 0;
+    return step.usual > 0 && step.duration - std::max({step.usual, before, after}) >
+                                 std::max(step.usual / 2, kHiccup);
+  };
+  return FindRecurrence(job_steps, is_spike, kFewest).steps;
+}
+
 std::vector<JobStep*> FindOutliers(std::span<JobStep> job_steps) {
   std::map<std::pair<Phase, std::int64_t>, std::vector<JobStep*>> alike;
   for (JobStep& job_step : job_steps) {
@@ -58,21 +115,6 @@ void Claim(std::span<JobStep* const> outliers, std::size_t fewest,
   for (JobStep* outlier : explained) outlier->is_slow = false;
 }
 
-// The slow steps among all whose numbers are `period` apart from `first`'s. None unless that is
-// four in five of those, since a noisy step can hide one.
-std::vector<const JobStep*> Recurrences(const Inquiry& inquiry, const JobStep& first,
-                                        std::int64_t period) {
-  std::vector<const JobStep*> found;
-  std::size_t due = 0;
-  for (const JobStep& job_step : inquiry.job_steps) {
-    if ((job_step.first().number - first.first().number) % period != 0) continue;
-    ++due;
-    if (job_step.is_slow) found.push_back(&job_step);
-  }
-  if (found.size() * 5 < due * 4) found.clear();
-  return found;
-}
-
 }  // namespace
 
 std::optional<std::pair<Phase, std::int64_t>> LikenessOf(const Step& step) {
@@ -86,8 +128,11 @@ std::optional<std::pair<Phase, std::int64_t>> LikenessOf(const Step& step) {
 }
 
 void FlagSlowSteps(std::span<JobStep> job_steps, const Workloads& workloads) {
-  const std::vector<JobStep*> outliers = FindOutliers(job_steps);
+  std::vector<JobStep*> outliers = FindOutliers(job_steps);
   for (JobStep* outlier : outliers) outlier->is_slow = true;
+  for (const std::size_t index : FindRecurringSpikes(job_steps)) {
+    if (!std::exchange(job_steps[index].is_slow, true)) outliers.push_back(&job_steps[index]);
+  }
   // Compilation, or a cause that strikes again and again, is reported under its own name.
   for (const FindingKind& kind : FindingKinds()) {
     if (kind.claims_slow_steps_from > 0)
@@ -100,21 +145,14 @@ void FlagSlowSteps(std::span<JobStep> job_steps, const Workloads& workloads) {
 
 SlowSteps::SlowSteps(const Inquiry& inquiry) {
   constexpr std::size_t kFewest = 3;
-  constexpr std::size_t kMostTried = 6;
   for (const JobStep& job_step : inquiry.job_steps) {
     if (job_step.is_slow) others.push_back(&job_step);
   }
-  // Other outliers may lie between, so several pairs of the first are tried.
-  const std::size_t tried = std::min(others.size(), kMostTried);
-  for (std::size_t first = 0; first < tried; ++first) {
-    for (std::size_t second = first + 1; second < tried; ++second) {
-      const std::int64_t apart = others[second]->first().number - others[first]->first().number;
-      if (apart < 2) continue;
-      std::vector<const JobStep*> found = Recurrences(inquiry, *others[first], apart);
-      if (found.size() >= kFewest && found.size() > periodic.size())
-        std::tie(period, periodic) = std::pair(apart, std::move(found));
-    }
-  }
+  const Recurrence recurrence = FindRecurrence(
+      inquiry.job_steps, [&](std::size_t index) { return inquiry.job_steps[index].is_slow; },
+      kFewest);
+  period = recurrence.period;
+  for (const std::size_t index : recurrence.steps) periodic.push_back(&inquiry.job_steps[index]);
   // The traces may hold one or two of many.
   const std::optional<Rhythm>& rhythm = inquiry.Shared<RhythmInHistory>().rhythm;
   if (periodic.empty() && rhythm) {
