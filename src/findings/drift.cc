@@ -23,6 +23,7 @@
 #include "findings/engine/whole_life.h"
 #include "read/dialect/categories.h"
 #include "read/dialect/patterns.h"
+#include "symptoms/core_sharing.h"
 #include "symptoms/input_sizes.h"
 
 namespace stepscope::findings::drift {
@@ -96,6 +97,16 @@ Nanos MeanLateness(const Inquiry& inquiry, std::span<const StepRef> steps) {
   return lateness.Rounded();
 }
 
+// How many times longer their work takes for want of a core.
+double MeanStretch(std::span<const StepRef> steps) {
+  double sum = 0;
+  for (const StepRef ref : steps) {
+    const std::vector<double>& stretches = ref.file->digest->Get<CoreSharing>().stretches;
+    sum += stretches.empty() ? 1 : stretches[ref.index()];
+  }
+  return sum / static_cast<double>(steps.size());
+}
+
 std::optional<Finding> InTraces(const Inquiry& inquiry) {
   const bool reruns = RerunsTheSequence(inquiry);
   const Series series = Comparable(inquiry, reruns);
@@ -114,8 +125,12 @@ std::optional<Finding> InTraces(const Inquiry& inquiry) {
   if (!reruns && (MeanLateness(inquiry, slow) - MeanLateness(inquiry, fast)) * 2 >= late - early)
     return std::nullopt;
   const Excess excess(inquiry, slow, fast);
-  const bool products_grow = !reruns && HasGrowingProducts(series, excess, late - early);
-  if (!reruns && !is_hidden && !products_grow && Share(late, early) < kLeastEvenGrowth &&
+  const double growth = Share(late, early);
+  const double more_load = std::max(1.0, MeanStretch(slow) / MeanStretch(fast));
+  const bool is_mostly_load = more_load > growth / more_load;
+  const bool products_grow =
+      !reruns && !is_mostly_load && HasGrowingProducts(series, excess, late - early);
+  if (!reruns && !is_hidden && !products_grow && growth < kLeastEvenGrowth * more_load &&
       culprit.step->device_events == 0 && !excess.HasOwnCause(early, late - early, kFewSamples))
     return std::nullopt;
 
@@ -197,7 +212,8 @@ FindingKind Definition() {
           "Or such a rise in the [history](history.md#findings).",
           Percent(Growth::kLeastShare), Growth::kFewestSteps, Growth::kLeastGrowth),
       .judge = Judge,
-      .needs = {PartSpec::Of<StepProfiles>(), PartSpec::Of<InputSizes>()},
+      .needs = {PartSpec::Of<StepProfiles>(), PartSpec::Of<InputSizes>(),
+                PartSpec::Of<CoreSharing>()},
       .word = Word,
   };
 }

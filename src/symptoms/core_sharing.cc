@@ -47,6 +47,7 @@ CoreSharing CoreSharing::From(const Facts& facts) {
   CoreSharing sharing{1 + queued / (last->running - first->running),
                       std::min(1.0, queued / (last->at - first->at))};
   sharing.queued.reserve(facts.steps.size());
+  sharing.stretches.reserve(facts.steps.size());
   for (const Step& step : facts.steps) {
     const auto start = static_cast<double>(step.host.start);
     const auto length = static_cast<double>(step.host.Length());
@@ -57,6 +58,10 @@ CoreSharing CoreSharing::From(const Facts& facts) {
     const double beside = sharing.usual_share * (after->at - before->at - length);
     sharing.queued.push_back(
         std::llround(std::max(0.0, std::min(after->queued - before->queued - beside, length))));
+    const double running = after->running - before->running;
+    sharing.stretches.push_back(running > 0
+                                    ? 1 + std::max(0.0, after->queued - before->queued) / running
+                                    : sharing.stretch);
   }
   return sharing;
 }

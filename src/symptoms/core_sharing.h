@@ -17,6 +17,7 @@ struct CoreSharing {
   // By step: all that the readings around it show beyond the usual share of the time beside it.
   // Empty if the trace does not tell.
   std::vector<Nanos> queued;
+  std::vector<double> stretches;  // Likewise by step, between the readings around it.
 };
 
 }  // namespace stepscope

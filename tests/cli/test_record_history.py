@@ -115,6 +115,15 @@ def test_noise_and_a_filling_cache_raise_no_alarm(stepscope, decayed, tmp_path):
     assert len(stepscope.report("history", tmp_path)) == 3000
 
 
+def test_a_drift_is_found_through_a_spell_of_load(stepscope, decayed, tmp_path):
+    def load(step):
+        return 1.5 if 300 < step < 600 and step % 5 else 1
+
+    durations = [1e8 * (1 + step / 1000) * load(step) for step in range(2000)]
+    found = findings(stepscope, rewritten(decayed, tmp_path, durations, lambda _: 1e9))
+    assert LONG_KINDS & found.keys() == {"drift"}
+
+
 def test_a_long_period_is_found_in_noise(stepscope, decayed, tmp_path):
     durations = [time + 5e9 * (step % 700 == 9) for step, time in enumerate(noisy(0))]
     found = findings(stepscope, rewritten(decayed, tmp_path, durations, lambda _: 1e9))

@@ -205,6 +205,25 @@ TEST(CpuContention, TellsTheJobsThreadsFromItsQuotaAndFromOthers) {
   EXPECT_THAT(HostSavings(Queued(0.2, kModest)), IsEmpty());
 }
 
+TEST(CpuContention, ThatRisesIsNoDrift) {
+  const auto kinds = [](bool is_queued) {
+    TraceText text;
+    double at = 1;
+    for (int step = 0; step <= 16; ++step) {
+      const double queued = is_queued ? at - step * 50'000 : 0;
+      HostReading(text, "thread times", at,
+                  fmt::format(R"("running_ns": {:.0f}, "queued_ns": {:.0f})", (at - queued) * 1000,
+                              queued * 1000));
+      const double length = 50'000 + step * 10'000;
+      if (step < 16) text.Step(step, at, length).Op("aten::mm", at, length);
+      at += length;
+    }
+    return Report("findings", {text}, "kind");
+  };
+  EXPECT_THAT(kinds(true), ElementsAre("cpu_contention"));
+  EXPECT_THAT(kinds(false), ElementsAre("drift"));
+}
+
 TEST(CpuContention, FromOthersComesAfterAFunctionWhoseCureSavesItsTimeOnTheClock) {
   TraceText text = Tokenizing();
   WithQueue(text, 0.5, R"("cores": 2, "job_runnable_threads": 1)");

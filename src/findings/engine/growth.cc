@@ -93,17 +93,17 @@ std::vector<StepRef> StepsOfWorker(std::span<const JobStep* const> steps, std::s
 }
 
 bool RisesEvenly(std::span<const JobStep* const> series, Nanos rise) {
-  constexpr std::size_t kParts = 6;
-  const std::size_t size = series.size() / kParts;
+  constexpr std::size_t kSixths = 6;
+  const std::size_t size = series.size() / kSixths;
   if (size < 2) return false;
   std::size_t rises = 0;
-  for (std::size_t part = 1; part < kParts; ++part) {
+  for (std::size_t part = 1; part < kSixths; ++part) {
     const Nanos more = MedianDuration(series.subspan(part * size, size)) -
                        MedianDuration(series.subspan((part - 1) * size, size));
     if (more * 3 > rise * 2) return false;
     rises += more * 20 >= rise ? 1 : 0;
   }
-  return rises + 2 >= kParts;
+  return rises + 2 >= kSixths;
 }
 
 Growth MeasureGrowth(const Inquiry& inquiry, std::span<const JobStep* const> series) {

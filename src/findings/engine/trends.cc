@@ -187,19 +187,24 @@ std::optional<Slowdown> FindSlowdown(const StepLog& log) {
   const Nanos rise = slowdown.late - slowdown.early;
   const double growth =
       std::min(Share(slowdown.late, slowdown.early), Share(floors.back(), floors.front()));
-  if (growth < kLeastGrowth || rise < kLeastLoss || !ClimbsSteadily(medians)) return std::nullopt;
+  if (growth < kLeastGrowth || rise < kLeastLoss) return std::nullopt;
+  // A load that comes and goes dents the medians' climb, but less so these others'.
+  bool is_steady = ClimbsSteadily(medians) || ClimbsSteadily(floors);
   for (std::size_t part = 0; part < kStepParts; ++part) {
     const auto mean = [&](const LoggedSteps& row) {
       return row.steps_with_parts > 0 ? row.parts[part] / row.steps_with_parts : -1;
     };
-    const Nanos early = LevelOf(slices.front(), 0.5, mean);
-    const Nanos own = LevelOf(slices.back(), 0.5, mean) - early;
+    const std::vector<Nanos> levels = LevelsOf(slices, 0.5, mean);
+    const Nanos early = levels.front();
+    const Nanos own = levels.back() - early;
     if (early < 0 || own * 2 < rise || Share(own, rise) < 2 * Share(early, slowdown.early))
       continue;
     // The later parts lie within the earlier ones, and are the better cause.
     slowdown.part = static_cast<StepPart>(part);
     slowdown.part_rise = own;
+    is_steady = is_steady || ClimbsSteadily(levels);
   }
+  if (!is_steady) return std::nullopt;
   const bool is_long =
       !log.head.is_inferred && log.rows.back().start - log.rows.front().start >= kLongerThanNoise;
   if (!slowdown.part && !is_long && growth < kLeastEvenGrowth) return std::nullopt;
