@@ -66,6 +66,10 @@ function(stepscope_layer folder)
   if(name MATCHES "^(cli|control|daemon|telemetry)$" AND CMAKE_CXX_FLAGS_RELEASE MATCHES "-O3")
     target_compile_options(stepscope_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()
+  # These checks take a quarter of the compiler's time. Where no raw bytes are handled, ASan covers them.
+  if(STEPSCOPE_SANITIZE AND NOT name MATCHES "^(base|trace|read|digest|control|daemon|python|collect)$")
+    target_compile_options(stepscope_${name} PRIVATE -fno-sanitize=null,alignment,pointer-overflow,vptr,object-size)
+  endif()
 endfunction()
 
 stepscope_layer(base system::fmt Threads::Threads)

@@ -11,8 +11,10 @@ INTEGRATION := build/integration
 PACKAGING := build/packaging
 WITH_PYTHON := -DSTEPSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python
 # A file's tests share its fixtures, so they stay on one worker.
-PYTEST_FLAGS ?= -q --numprocesses auto --maxprocesses 4 --dist loadfile
+PYTEST_FLAGS ?= -q -rfER --numprocesses auto --maxprocesses 4 --dist loadfile
 PYTEST := STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest $(PYTEST_FLAGS)
+# Packages are installed without bytecode, so each process would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 CLANG_TIDY ?= clang-tidy-22
 # Parsing these is a third of clang-tidy's time.
 TIDY_HEADERS := algorithm array chrono cmath filesystem functional map memory mutex numeric optional set span \
@@ -81,7 +83,7 @@ sanitize-build:
 	cmake --build build/sanitize
 
 test-sanitize: sanitize-build $(VENV)/ready
-	ctest --test-dir build/sanitize --output-on-failure
+	ctest --test-dir build/sanitize --output-on-failure --parallel 2
 	STEPSCOPE=build/sanitize/stepscope $(VENV)/bin/pytest $(PYTEST_FLAGS) tests/cli -m 'not long'
 
 # make fuzz [FUZZ_SECONDS=60] [FUZZ_TARGETS='trace ring']

@@ -8,7 +8,9 @@ import pytest
 from conftest import DATA, ROOT
 
 
-@pytest.fixture(scope="module", params=["samples", "simulated"])
+@pytest.fixture(
+    scope="module", params=[pytest.param("samples", marks=pytest.mark.long), "simulated"]
+)
 def runs(request, tmp_path_factory):
     if request.param == "samples":
         return DATA

@@ -7,6 +7,14 @@ from conftest import ROOT
 from viewer.conftest import browser  # noqa: F401
 
 
+@pytest.fixture(autouse=True)
+def _shim_cache(private_host, monkeypatch, tmp_path_factory, worker_id):
+    """All workers share it, so that the shim is compiled once for each PyTorch."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base if worker_id == "master" else base.parent
+    monkeypatch.setenv("XDG_CACHE_HOME", str(shared / "cache"))
+
+
 @pytest.fixture(scope="session", params=["oldest", "newest"])
 def torch_python(request):
     family = os.environ.get("TORCH_ENVIRONMENTS", "torch")

@@ -5,7 +5,7 @@ import signal
 import pytest
 from conftest import BINARY, ROOT
 
-from integration.test_record import JOBS, _shim_cache, record  # noqa: F401
+from integration.test_record import JOBS, record
 
 NEWEST = ROOT / "build" / "torch-newest" / "bin" / "python"
 OLDEST = ROOT / "build" / "torch-oldest" / "bin" / "python"

@@ -8,8 +8,6 @@ import sys
 import pytest
 from conftest import ROOT
 
-from integration.test_record import _shim_cache  # noqa: F401
-
 
 def load(name):
     spec = importlib.util.spec_from_file_location(name, ROOT / "src/record/doctor" / f"{name}.py")

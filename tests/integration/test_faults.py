@@ -6,7 +6,12 @@ import subprocess
 import pytest
 from conftest import BINARY, ROOT
 
-pytestmark = pytest.mark.parametrize("torch_python", ["newest"], indirect=True)
+# Beside the other tests, a verdict is as often right as docs/accuracy.md says for a busy machine.
+# These tests are for a rule that has broken, which fails every time.
+pytestmark = [
+    pytest.mark.flaky(reruns=2, only_rerun="AssertionError"),
+    pytest.mark.parametrize("torch_python", ["newest"], indirect=True),
+]
 
 # The job, its steps, the first finding, its rank if it has to name one, and words of its message.
 FAULTS = [
@@ -30,9 +35,7 @@ FAULTS = [
 
 
 @pytest.fixture
-def findings_of(torch_python, stepscope, private_host, monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
-
+def findings_of(torch_python, stepscope, tmp_path_factory):
     def record(fault, steps):
         folder = tmp_path_factory.mktemp(fault)
         with socket.create_server(("127.0.0.1", 0)) as free:

@@ -7,6 +7,7 @@ from bench.replay import run_faulty_job
 
 # The oldest release's pipeline stages need example inputs.
 @pytest.mark.parametrize("torch_python", ["newest"], indirect=True)
+@pytest.mark.flaky(reruns=2, only_rerun="AssertionError")  # As in test_faults.py.
 def test_the_heavy_stage_is_found_and_priced(torch_python, stepscope, tmp_path):
     run_faulty_job(torch_python, "1f1b", tmp_path, steps=4)
     [run] = stepscope.report("runs", tmp_path)

@@ -24,11 +24,6 @@ SEEN_FROM_OUTSIDE = re.compile(r"\(\d+\): |^Python GC|^Waiting for the GIL|^Reco
 SUM = "import torch; print(torch.ones(2).sum())"
 
 
-@pytest.fixture(autouse=True)
-def _shim_cache(private_host, monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
-
-
 def record(folder, *flags):
     return "record", "--output", folder, "--port", "0", *flags, "--"
 

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from integration.test_record import JOBS, SUM, _shim_cache, record  # noqa: F401
+from integration.test_record import JOBS, SUM, record
 
 OFTEN = ("--sample-rate", 400)
 

@@ -8,8 +8,6 @@ import pytest
 from conftest import BINARY
 from pages import EXAMPLE, SKILL, commands
 
-from integration.test_record import _shim_cache  # noqa: F401
-
 
 @pytest.mark.parametrize("torch_python", ["newest"], indirect=True)
 def test_from_a_recording_to_the_diff(torch_python, stepscope, tmp_path, monkeypatch):
