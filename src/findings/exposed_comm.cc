@@ -106,17 +106,26 @@ struct Scalars {
   Mean calls;
 };
 
+// The host's time between two calls of one loop, which also goes when they are merged.
+Nanos TimeToIssue(const Collective* previous, const Collective& next) {
+  constexpr Nanos kLongest = kMillisecond;
+  if (previous == nullptr || next.device || next.exposed == 0) return 0;
+  const Nanos gap = next.span.start - previous->span.end;
+  return gap > 0 && gap <= kLongest ? gap : 0;
+}
+
 Scalars ScalarsIn(const Inquiry& inquiry) {
   std::map<const Step*, std::pair<Nanos, std::int64_t>> by_step;
   for (const RunFile& file : inquiry.run.files) {
     const Collectives& collectives = file.digest->collectives;
+    const Collective* previous = nullptr;
     for (const Collective& collective : collectives.all) {
       const CollectiveShape& shape = collectives.shapes[collective.shape];
       if (collective.step == kNoStep || !collective.is_timed || shape.IsPointToPoint() ||
           !shape.bytes || *shape.bytes == 0 || *shape.bytes > kLargestScalar)
         continue;
       auto& [exposed, calls] = by_step[&file.digest->steps[collective.step]];
-      exposed += collective.exposed;
+      exposed += collective.exposed + TimeToIssue(std::exchange(previous, &collective), collective);
       ++calls;
     }
   }
@@ -255,7 +264,8 @@ FindingKind Definition() {
       .title = "Communication is not hidden",
       .saving =
           "Transfers take no time, though ranks still wait for each other. If most of it is in "
-          "calls of a few numbers each, those calls take no time.",
+          "calls of a few numbers each, those calls take no time, nor on a CPU the loop around "
+          "them.",
       .threshold =
           fmt::format("{}; without a GPU {}, and more by as much as the steps wait for a core",
                       Percent(kLeastShare), Percent(kLeastShareOnHost)),

@@ -101,6 +101,18 @@ TEST(Drift, NamesTheOperatorThatGrows) {
               ElementsAre(AllOf(HasSubstr("drift 5500"), HasSubstr("aten::cat"))));
 }
 
+TEST(Drift, DoesNotAlsoSaveTheTimeOfRecompilations) {
+  const TraceText job = PhasedLoop(24, [](TraceText& text, int step, double at) {
+    const double length = Train(text, at) + 1 + 1000 * step;
+    text.Op("aten::cat", at + 10'000, 1 + 1000 * step);
+    if (step != 10 && step != 13) return length;
+    text.Range("_compile.compile_inner (dynamo_timed)", at + length, 120'000);
+    return length + 120'000;
+  });
+  EXPECT_THAT(Report("findings", {job}, "kind lost_ns"),
+              ElementsAre("drift 11500", "recompilation 10000"));
+}
+
 TEST(Drift, AStepTimeThatTriplesAndStaysIsOne) {
   const TraceText job = PhasedLoop(16, [](TraceText& text, int step, double at) {
     return Train(text, at) + (step >= 11 ? 20'000 : 0);

@@ -126,11 +126,11 @@ void AddThreadTimes(TraceText& text, double at, double running_ns, double queued
                        at, running_ns, queued_ns));
 }
 
-// Rank 1's passes take three times as long, and its update `update_factor` times.
-Strings WithoutShapes(double update_factor, double queued_share = 0) {
+// Rank 1's passes take `pass_factor` times as long, and its update `update_factor` times.
+Strings WithoutShapes(double update_factor, double queued_share = 0, double pass_factor = 3) {
   std::vector<TraceText> ranks(2);
   for (int rank = 0; rank < 2; ++rank) {
-    const double pass = rank == 1 ? 30'000 : 10'000;
+    const double pass = rank == 1 ? 30'000 : 30'000 / pass_factor;
     const double update = rank == 1 ? 1000 * update_factor : 1000;
     ranks[rank].Rank(rank);
     for (int step = 0; step < 6; ++step) {
@@ -151,6 +151,25 @@ TEST(Imbalance, IsToldFromASlowHostAndASharedCoreWithoutShapes) {
   EXPECT_EQ(WithoutShapes(1).at(0), "imbalance 1");
   EXPECT_EQ(WithoutShapes(3).at(0), "straggler 1");
   EXPECT_THAT(WithoutShapes(1, 2), testing::Not(testing::Contains("imbalance 1")));
+}
+
+TEST(Imbalance, IsNotACoreThatIsSlowerForAWhile) {
+  EXPECT_THAT(WithoutShapes(1, 0, 1.3), IsEmpty());
+}
+
+TEST(ExposedComm, MergingCallsOfAFewNumbersSavesTheirLoopToo) {
+  std::vector<TraceText> ranks(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    ranks[rank].Rank(rank);
+    for (int step = 0; step < 6; ++step) {
+      const double at = 1 + step * 20'000;
+      ranks[rank].Step(step, at, 20'000).Op("aten::mm", at, 10'000);
+      for (int call = 0; call < 20; ++call)
+        ranks[rank].Range("gloo:all_reduce", at + 10'000 + 500 * call, 400,
+                          R"("Input Dims": [[1]], "Input type": ["float"])", 2);
+    }
+  }
+  EXPECT_THAT(Report("findings", ranks, "kind lost_ns"), ElementsAre("exposed_comm 9900"));
 }
 
 TEST(ExposedComm, OnTheHostIsNotMadeOfWaitingForACore) {

@@ -117,7 +117,9 @@ Growth MeasureGrowth(const Inquiry& inquiry, std::span<const JobStep* const> ser
   };
   if (Share(late, early) >= Growth::kLeastGrowth && Rises(series, late - early)) {
     Mean mean;
-    for (const JobStep* step : series) mean.Add(step->duration);
+    for (const JobStep* step : series) {
+      if (!step->is_outlier) mean.Add(step->duration);
+    }
     const Nanos fastest = std::ranges::min(first, {}, &JobStep::duration)->duration;
     return {early, late, if_large(mean.Rounded() - ValueAtStart(early, late, fastest))};
   }

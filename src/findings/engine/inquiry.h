@@ -16,10 +16,11 @@ struct JobStep {
   [[nodiscard]] const Step& first() const { return *steps[0].step; }
 
   std::vector<StepRef> steps;
-  Nanos duration = 0;    // Their median.
-  Nanos startup = 0;     // The most of any rank.
-  Nanos usual = 0;       // The median duration of its like. 0 if it has too few.
-  bool is_slow = false;  // An outlier, which only slow_step or periodic_work accounts for.
+  Nanos duration = 0;       // Their median.
+  Nanos startup = 0;        // The most of any rank.
+  Nanos usual = 0;          // The median duration of its like. 0 if it has too few.
+  bool is_slow = false;     // An outlier, which only slow_step or periodic_work accounts for.
+  bool is_outlier = false;  // Whichever kind accounts for it.
 };
 
 // The chosen steady steps by phase, in time order. Those that accumulate are with those that train.

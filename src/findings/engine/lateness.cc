@@ -67,6 +67,19 @@ Nanos SavingWithout(const Inquiry& inquiry, const std::vector<bool>& suspects) {
   return own > of_all && of_all * 3 >= own * 2 ? own : of_all;
 }
 
+// On a shared machine a core can take half as long again as the next for seconds, whatever it runs.
+bool OutlastsChance(const Inquiry& inquiry) {
+  constexpr Nanos kLongestByChance = 30 * kSecond;
+  return inquiry.mean_step * std::ssize(inquiry.job_steps) > kLongestByChance;
+}
+
+bool ChangesRankOften(const std::vector<StepRef>& late) {
+  std::size_t changes = 0;
+  for (std::size_t index = 1; index < late.size(); ++index)
+    changes += late[index].file->worker != late[index - 1].file->worker ? 1 : 0;
+  return changes * 4 >= late.size();
+}
+
 // Ranks that collect garbage in turn are garbage_collection's.
 bool AreLateForCollections(const Lateness& lateness) {
   const FindingKind& kind = KindNamed("garbage_collection");
@@ -173,7 +186,7 @@ bool Lateness::GrowsInBothPasses() const {
 // Without shapes or a GPU. A larger input lengthens both passes of the same operators, but not the
 // update of the weights. A slower host lengthens that too, and a shared core shows in the queue.
 bool Lateness::ComputesMoreOnHost() const {
-  constexpr double kLeastGrowth = 0.25;
+  const double least_growth = ChangesRankOften(late) || OutlastsChance(inquiry_) ? 0.25 : 0.6;
   constexpr double kMostOfItInTheRest = 1.0 / 3;
   std::array<std::vector<double>, kPasses> ratios;
   std::vector<double> shared;
@@ -196,7 +209,7 @@ bool Lateness::ComputesMoreOnHost() const {
   };
   const auto ratio = [&](Pass pass) { return middle(ratios[static_cast<std::size_t>(pass)]); };
   const double both = std::min(ratio(Pass::kForward), ratio(Pass::kBackward));
-  return both / std::max(1.0, middle(shared)) - 1 >= kLeastGrowth && ratio(Pass::kRest) > 0 &&
+  return both / std::max(1.0, middle(shared)) - 1 >= least_growth && ratio(Pass::kRest) > 0 &&
          ratio(Pass::kRest) - 1 <= kMostOfItInTheRest * (both - 1);
 }
 
@@ -227,12 +240,10 @@ bool Lateness::NarrowToPauses() {
          Share(lost, inquiry_.mean_step) >= kLeastShareIfUnsteady;
 }
 
-// On a shared machine a core can take half as long again as the next for seconds, whatever it runs.
 bool Lateness::IsOnlyASlowerCore(bool is_steady) const {
   constexpr double kMostShareByChance = 0.25;
-  constexpr Nanos kLongestByChance = 30 * kSecond;
-  if (is_steady && (Share(lost, inquiry_.mean_step) >= kMostShareByChance ||
-                    inquiry_.mean_step * std::ssize(inquiry_.job_steps) > kLongestByChance))
+  if (is_steady &&
+      (Share(lost, inquiry_.mean_step) >= kMostShareByChance || OutlastsChance(inquiry_)))
     return false;
   return Excess(inquiry_, late, on_time).IsLikeASlowerCore(inquiry_.mean_step - excess, excess);
 }

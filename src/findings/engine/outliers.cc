@@ -133,6 +133,7 @@ void FlagSlowSteps(std::span<JobStep> job_steps, const Workloads& workloads) {
   for (const std::size_t index : FindRecurringSpikes(job_steps)) {
     if (!std::exchange(job_steps[index].is_slow, true)) outliers.push_back(&job_steps[index]);
   }
+  for (JobStep* outlier : outliers) outlier->is_outlier = true;
   // Compilation, or a cause that strikes again and again, is reported under its own name.
   for (const FindingKind& kind : FindingKinds()) {
     if (kind.claims_slow_steps_from > 0)
