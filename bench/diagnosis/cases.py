@@ -5,7 +5,7 @@ import math
 import random
 from dataclasses import asdict, dataclass
 
-DATA_PARALLEL = ("ddp", "fsdp", "recurrent", "experts", "wavenet")
+DATA_PARALLEL = ("ddp", "fsdp", "recurrent", "experts", "wavenet", "graph")
 TRANSFORMERS = ("ddp", "fsdp", "pipeline")
 TWO_RANKS = (*DATA_PARALLEL, "pipeline")
 TRAINING = (*TWO_RANKS, "convnet")

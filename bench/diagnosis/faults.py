@@ -47,7 +47,9 @@ def encode_reports(seconds: float, pause: float) -> None:
         total = 0
         for number in range(int(seconds * LETTERS_PER_SECOND)):
             total ^= number
-        time.sleep(pause)
+        # In parts, or it would run out whenever the stopwatch stops the job.
+        for _ in range(6):
+            time.sleep(pause / 6)
 
 
 def running_mean(history: list[Tensor], floats: int) -> float:

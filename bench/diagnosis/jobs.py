@@ -120,6 +120,13 @@ def wavenet(planted: Planted, draw: random.Random) -> None:
     train(network, model[2], texts(batch, length, planted), planted)
 
 
+def graph(planted: Planted, draw: random.Random) -> None:
+    width, batch, length = draw.choice(((128, 12, 96), (160, 6, 128), (192, 10, 64)))
+    model = models.language_model(width, [models.MessagePassing(width) for _ in range(2)])
+    network = nn.parallel.DistributedDataParallel(model)
+    train(network, model[2], texts(batch, length, planted), planted)
+
+
 def pipeline(planted: Planted, draw: random.Random) -> None:
     from torch.distributed import pipelining
 
@@ -202,5 +209,5 @@ def generate(planted: Planted, draw: random.Random) -> None:
 
 LOOPS = {
     loop.__name__: loop
-    for loop in (ddp, fsdp, recurrent, experts, wavenet, pipeline, convnet, generate)
+    for loop in (ddp, fsdp, recurrent, experts, wavenet, graph, pipeline, convnet, generate)
 }

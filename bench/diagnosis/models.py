@@ -88,6 +88,21 @@ class Dilated(nn.Module):  # type: ignore[misc]
         return x + functional.glu(self.convolve(x.mT), 1).mT
 
 
+class MessagePassing(nn.Module):  # type: ignore[misc]
+    """Each node of a ring hears from those at a few distances."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.message, self.update = nn.Linear(2 * width, width), nn.Linear(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        nodes = torch.arange(x.shape[1])
+        receivers = nodes.repeat(3)
+        senders = torch.cat([nodes.roll(distance) for distance in (1, 3, 7)])
+        ends = torch.cat((x.index_select(1, senders), x.index_select(1, receivers)), -1)
+        return self.update(x.index_add(1, receivers, functional.gelu(self.message(ends))))
+
+
 class Wait(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(context: Any, x: Tensor, seconds: float) -> Tensor:
