@@ -15,6 +15,7 @@ PYTEST_FLAGS ?= -q -rfER --numprocesses auto --maxprocesses 4 --dist loadfile
 PYTEST := STEPSCOPE=$(STEPSCOPE) $(VENV)/bin/pytest $(PYTEST_FLAGS)
 # Packages are installed without bytecode, so each process would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
+SANITIZED_TESTS ?= tests/cli
 CLANG_TIDY ?= clang-tidy-22
 # Parsing these is a third of clang-tidy's time.
 TIDY_HEADERS := algorithm array chrono cmath filesystem functional map memory mutex numeric optional set span \
@@ -84,7 +85,7 @@ sanitize-build:
 
 test-sanitize: sanitize-build $(VENV)/ready
 	ctest --test-dir build/sanitize --output-on-failure --parallel 2
-	STEPSCOPE=build/sanitize/stepscope $(VENV)/bin/pytest $(PYTEST_FLAGS) tests/cli -m 'not long'
+	STEPSCOPE=build/sanitize/stepscope $(VENV)/bin/pytest $(PYTEST_FLAGS) $(SANITIZED_TESTS) -m 'not long'
 
 # make fuzz [FUZZ_SECONDS=60] [FUZZ_TARGETS='trace ring']
 fuzz:
