@@ -29,9 +29,6 @@
 namespace stepscope::findings::drift {
 namespace {
 
-// A busy host slows all operators alike, so without one that stands out it takes more growth.
-constexpr double kLeastEvenGrowth = 2;
-
 constexpr Measure kEarly{"early_step_ns"};
 constexpr Measure kLate{"late_step_ns"};
 constexpr Measure kPartGrows{"growth_of_part_ns"};
@@ -130,7 +127,7 @@ std::optional<Finding> InTraces(const Inquiry& inquiry) {
   const bool is_mostly_load = more_load > growth / more_load;
   const bool products_grow =
       !reruns && !is_mostly_load && HasGrowingProducts(series, excess, late - early);
-  if (!reruns && !is_hidden && !products_grow && growth < kLeastEvenGrowth * more_load &&
+  if (!reruns && !is_hidden && !products_grow && growth < Growth::kLeastEvenGrowth * more_load &&
       culprit.step->device_events == 0 && !excess.HasOwnCause(early, late - early, kFewSamples))
     return std::nullopt;
 

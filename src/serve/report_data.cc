@@ -51,9 +51,9 @@ void WritePhaseBudgets(JsonWriter& json, Workspace& workspace, const Run& run, c
 
 void WriteCut(JsonWriter& json, const Run& run, const Query& query) {
   json.Open('{').Member("run", run.name);
-  std::vector<std::ptrdiff_t> files;
+  std::vector<std::size_t> files;
   for (const RunFile& file : run.files) {
-    if (file.IsChosen(query)) files.push_back(&file - run.files.data());
+    if (file.IsChosen(query)) files.push_back(run.IndexOf(file));
   }
   json.List("files", files);
   if (!query.extent.steps.is_all()) {

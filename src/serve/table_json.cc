@@ -65,7 +65,6 @@ std::vector<std::string_view> PhaseNamesOf(const Run& run) {
 }
 
 void WriteFile(JsonWriter& json, const Run& run, const RunFile& file, const Arguments& arguments) {
-  constexpr Nanos kNanosPerMilli = 1'000'000;
   const TraceInfo& info = file.info();
   json.Open('{')
       .Member("file", &file - run.files.data())
@@ -74,7 +73,7 @@ void WriteFile(JsonWriter& json, const Run& run, const RunFile& file, const Argu
   json.Member("place_in_file", info.place_in_file)
       .Member("fingerprint", fmt::format("{:06x}", info.fingerprint & 0xffffffU))
       .Member("argument", arguments.Naming(info.file))
-      .Member("recorded_ms", info.Wall().start / kNanosPerMilli);
+      .Member("recorded_ms", info.Wall().start / kMillisecond);
   json.Member("rank", info.rank)
       .Member("worker", file.worker)
       .Member("worker_name", file.worker_name)

@@ -14,6 +14,8 @@ struct Growth {
   static constexpr double kLeastShare = 0.10;
   static constexpr std::size_t kFewestSteps = 8;
   static constexpr double kLeastGrowth = 1.25;  // The last quarter of the steps over the first.
+  // A busy host slows all operators alike, so without one that stands out it takes more.
+  static constexpr double kLeastEvenGrowth = 2;
 
   Nanos early = 0;  // The usual step of the first quarter.
   Nanos late = 0;

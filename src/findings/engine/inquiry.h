@@ -37,7 +37,7 @@ class Inquiry {
           const Memo& of_run);
 
   // What a change saves in the mean step, by replay. The steps of `worker` alone, if it is given.
-  // Slow steps count as saving nothing.
+  // Slow steps are left out of the mean.
   [[nodiscard]] Nanos Saving(const Plan& plan, std::optional<std::size_t> worker = {}) const;
   [[nodiscard]] Nanos Saving(const JobGraph::Delays& delays,
                              std::optional<std::size_t> worker = {}) const;

@@ -10,6 +10,7 @@
 
 #include "base/statistics.h"
 #include "base/units.h"
+#include "findings/engine/growth.h"
 #include "findings/engine/outliers.h"
 
 namespace stepscope {
@@ -175,7 +176,6 @@ std::optional<Rhythm> RhythmIn(LogRows rows) {
 }  // namespace
 
 std::optional<Slowdown> FindSlowdown(const StepLog& log) {
-  constexpr double kLeastGrowth = 1.25, kLeastEvenGrowth = 2;
   constexpr Nanos kLongerThanNoise = 600 * kSecond;
   const std::vector<LogRows> slices = SlicesOf(log, 0.02);
   if (slices.empty()) return std::nullopt;
@@ -187,7 +187,7 @@ std::optional<Slowdown> FindSlowdown(const StepLog& log) {
   const Nanos rise = slowdown.late - slowdown.early;
   const double growth =
       std::min(Share(slowdown.late, slowdown.early), Share(floors.back(), floors.front()));
-  if (growth < kLeastGrowth || rise < kLeastLoss) return std::nullopt;
+  if (growth < Growth::kLeastGrowth || rise < kLeastLoss) return std::nullopt;
   // A load that comes and goes dents the medians' climb, but less so these others'.
   bool is_steady = ClimbsSteadily(medians) || ClimbsSteadily(floors);
   for (std::size_t part = 0; part < kStepParts; ++part) {
@@ -207,7 +207,7 @@ std::optional<Slowdown> FindSlowdown(const StepLog& log) {
   if (!is_steady) return std::nullopt;
   const bool is_long =
       !log.head.is_inferred && log.rows.back().start - log.rows.front().start >= kLongerThanNoise;
-  if (!slowdown.part && !is_long && growth < kLeastEvenGrowth) return std::nullopt;
+  if (!slowdown.part && !is_long && growth < Growth::kLeastEvenGrowth) return std::nullopt;
   return slowdown;
 }
 
