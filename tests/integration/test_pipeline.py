@@ -11,7 +11,7 @@ from bench.replay import run_faulty_job
 def test_the_heavy_stage_is_found_and_priced(torch_python, stepscope, tmp_path):
     run_faulty_job(torch_python, "1f1b", tmp_path, steps=4)
     [run] = stepscope.report("runs", tmp_path)
-    assert (run["ranks"], run["steps"]) == (3, 12)
+    assert (run["ranks"], run["steps"] + run["warm_up_steps"]) == (3, 12)
 
     first = stepscope.report("findings", tmp_path)[0]
     assert (first["kind"], first["rank"]) == ("pipeline_imbalance", 1)

@@ -196,6 +196,8 @@ def test_tables_equal_those_of_torch_profiler(torch_python, stepscope, tmp_path)
             repr([item for item in row.items() if not TIMED.search(item[0])]) for row in rows
         )
 
+    for trace in (ours, theirs):
+        assert stepscope.report("runs", trace)[0]["warm_up_steps"] == 1
     for table in TABLES:
         assert timeless(table, ours) == timeless(table, theirs), table
     attention = [row for row in stepscope.report("roofline", ours) if "attention" in row["name"]]

@@ -25,7 +25,7 @@ BROWSER_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
-TIMEOUT_MS = 15_000
+TIMEOUT_MS = 60_000  # On a busy machine, some waits take over ten seconds.
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Trains a small transformer, with torch.profiler on in steps 3 to 5: transformer.py TRACE"""
 
 import sys
+import time
 
 import torch
 from torch import nn
@@ -15,7 +16,9 @@ with profile(
     schedule=schedule(wait=2, warmup=1, active=3, repeat=1),
     on_trace_ready=lambda done: done.export_chrome_trace(sys.argv[1]),
 ) as profiler:
-    for _ in range(8):
+    for step in range(8):
+        if step == 3:  # Else chance would decide whether either trace begins with a warm-up.
+            time.sleep(1)
         optimizer.zero_grad()
         tokens = torch.randint(50, (2, 16))
         nn.functional.cross_entropy(model(tokens).flatten(0, 1), tokens.flatten()).backward()
