@@ -1,6 +1,7 @@
 """Replays of jobs so small that the answers follow from a sum. Times are microseconds."""
 
 import pytest
+from small_jobs import about, data_parallel, pipeline
 from synthetic import Rank, write
 
 GEMM = "void gemm<float, 128>(float const*, float*)"
@@ -17,11 +18,6 @@ def whatif(stepscope, tmp_path):
         }
 
     return row
-
-
-def about(time):
-    """The replay keeps a few microseconds between a launch and its kernel, and between kernels."""
-    return pytest.approx(time, abs=10)
 
 
 def device_bound(polls=False):
@@ -46,24 +42,6 @@ def host_bound():
     for at in range(0, 10_000, 1000):
         rank.compute(at, at + 1000).kernel("gemm", at + 500, at + 600, (at + 495, at + 500))
     return [rank]
-
-
-def data_parallel(work=(2000, 6000), ahead=0):
-    """Three steps: 100 on the host, the work, a transfer of 1000, and 900 on the host."""
-    ranks = []
-    met = 100 + max(work)
-    length = met + 1900
-    for number, own in enumerate(work):
-        rank = Rank(number, len(work), ahead * number, steps=3, length=length)
-        for at in range(0, 3 * length, length):
-            rank.compute(at, at + 100).kernel("gemm", at + 100, at + 100 + own, (at + 95, at + 100))
-            rank.record("allreduce", at + 150, at + 200)
-            launch = at + 195, at + 200
-            rank.kernel("ncclDevKernel_AllReduce", at + 100 + own, at + met + 1000, launch)
-            rank.sync(at + 200, at + met + 1000)
-            rank.span("cpu_op", "aten::add", at + met + 1000, at + length)
-        ranks.append(rank)
-    return ranks
 
 
 def test_without_changes_the_replay_is_the_measured_step(whatif):
@@ -286,95 +264,8 @@ def test_wrong_changes_are_refused(stepscope, tmp_path, flag, message):
     assert message in result.stderr
 
 
-def relay(ahead=0):
-    """Rank 0 computes for 6000 and sends to rank 1, which only sends on to rank 2."""
-    ranks = [Rank(rank, 3, ahead * rank, length=8000) for rank in range(3)]
-    ranks[0].kernel("slow", 100, 6100).nccl("send", 1, 6100, 6200)
-    ranks[1].nccl("recv", 0, 100, 6200).sync(100, 6200).nccl("send", 2, 6250, 6350)
-    ranks[2].nccl("recv", 1, 100, 6350).sync(100, 6350).kernel("last", 6400, 7900).sync(6400, 7900)
-    return ranks
-
-
-def overlapping_groups(ahead=0):
-    """The same through all-reduces. Ranks 0 and 2 have no group in common."""
-    groups = {"a": [0, 1], "b": [1, 2]}
-    a, b = ({"Process Group Name": name} for name in groups)
-    ranks = [Rank(rank, 3, ahead * rank, groups, length=8000) for rank in range(3)]
-    ranks[0].kernel("slow", 100, 6100).reduce(6100, 6200, **a)
-    ranks[1].reduce(100, 6200, **a).sync(100, 6200).reduce(6250, 6350, **b)
-    ranks[2].reduce(100, 6350, **b).sync(100, 6350).kernel("last", 6400, 7900).sync(6400, 7900)
-    return ranks
-
-
-@pytest.mark.parametrize("ahead", [0, 3000, -3000])
-@pytest.mark.parametrize("job", [relay, overlapping_groups])
-def test_the_path_leads_through_a_rank_that_only_hands_a_wait_on(stepscope, tmp_path, job, ahead):
-    rows = stepscope.report("job_path", write(job(ahead), tmp_path), "--rank=2")
-    assert sum(row["duration_ns"] for row in rows) == 8_000_000
-    on_device = [
-        (row["rank"], row["part"], row["duration_ns"] / 1000)
-        for row in rows
-        if row["part"] in ("compute", "comm")
-    ]
-    assert on_device == [
-        (0, "compute", 6000),
-        (1, "comm", 100),
-        (2, "comm", 100),
-        (2, "compute", 1500),
-    ]
-
-
-@pytest.mark.parametrize("ahead", [0, 3000, -3000])
-def test_the_path_of_each_step_adds_up_to_it(stepscope, tmp_path, ahead):
-    rows = stepscope.report("job_path", write(data_parallel(ahead=ahead), tmp_path))
-    for step in range(3):
-        own = [row for row in rows if row["step"] == step]
-        assert sum(row["duration_ns"] for row in own) == 8_000_000
-        computing = [(row["rank"], row["duration_ns"]) for row in own if row["part"] == "compute"]
-        assert computing == [(1, 6_000_000)]
-
-
-def pipeline(work=(1000, 1000, 4000, 1000), ahead=0):
-    """One micro-batch goes forward through the stages. Each transfer takes 100."""
-    length = sum(work) + 100 * len(work) + 100
-    ranks = [Rank(rank, len(work), ahead * rank, length=length) for rank in range(len(work))]
-    now = 100
-    for number, (rank, own) in enumerate(zip(ranks, work, strict=True)):
-        if number > 0:
-            rank.post("recv", number - 1, 10, 20).kernel(
-                "ncclDevKernel_SendRecv", 20, now, (15, 20)
-            )
-        rank.kernel("gemm", now, now + own, (35, 40))
-        now += own
-        if number + 1 < len(work):
-            rank.post("send", number + 1, 50, 60)
-            rank.kernel("ncclDevKernel_SendRecv", now, now + 100, (55, 60))
-            now += 100
-        rank.sync(70, now)
-    return ranks
-
-
 @pytest.mark.parametrize("ahead", [0, 3000])
 def test_a_change_in_one_stage_reaches_the_last(whatif, ahead):
     ranks = pipeline(ahead=ahead)
     assert whatif(ranks, "--rank=3", "--scale=gemm=0.5")["predicted"] == about(7500 - 7000 / 2)
     assert whatif(ranks, "--rank=3", "--scale-comm=2")["predicted"] == about(7500 + 3 * 100)
-
-
-def test_a_stages_bubble_is_its_wait_for_the_others(stepscope, tmp_path):
-    rows = stepscope.report("stages", write(pipeline(), tmp_path))
-    assert [row["compute_ns"] / 1000 for row in rows] == [1000, 1000, 4000, 1000]
-    assert [row["bubble"] * 7500 for row in rows] == about([0, 1080, 2180, 6280])
-
-
-@pytest.mark.parametrize("present", [(0, 1, 2, 3), (1, 2, 3), (0, 2, 3), (0, 1, 2), (0, 3), (2,)])
-def test_stages_keep_their_numbers_when_ranks_are_missing(stepscope, tmp_path, present):
-    ranks = pipeline()
-    rows = stepscope.report("stages", write([ranks[rank] for rank in present], tmp_path))
-    assert [(row["stage"], row["first_rank"], row["ranks"]) for row in rows] == [
-        (rank, rank, 1) for rank in present
-    ]
-
-
-def test_a_job_without_transfers_has_no_stages(stepscope, tmp_path):
-    assert stepscope.report("stages", write(data_parallel(), tmp_path)) == []
