@@ -131,6 +131,7 @@ FindingKind Definition() {
       .observe = Observe,
       .least_share = kLeastShare,
       .judge = Judge,
+      .helps_pace_setter = true,
       .word = Word,
   };
 }

@@ -52,14 +52,13 @@ void KeepCostlier(std::vector<Finding>& findings, Finding finding) {
   }
 }
 
-// Ranks the others by what they can win while one finding sets the pace. Freeing cores helps that
-// one too.
+// Ranks the others by what they can win while one finding sets the pace.
 void HoldBack(std::vector<Finding>& findings, const Finding& limit) {
   const double share = limit.kind->leaves_to_others(limit);
   const Nanos most = std::llround(share * static_cast<double>(limit.step_time));
   for (Finding& other : findings) {
     if (share >= 1 || &other == &limit || other.phase != limit.phase ||
-        other.lost.value_or(0) <= most || other.kind == &KindNamed("cpu_contention"))
+        other.lost.value_or(0) <= most || other.kind->helps_pace_setter)
       continue;
     other.weight = std::llround(static_cast<double>(other.weight.value_or(0)) *
                                 Share(most, other.lost.value_or(0)));

@@ -75,6 +75,7 @@ struct FindingKind {
   bool stops_job = false;          // Then it comes before those that cost time.
   // For one that can set the job's pace: the share of a step that other cures can win meanwhile.
   double (*leaves_to_others)(const Finding&) = nullptr;
+  bool helps_pace_setter = false;  // Its cure speeds up such a one too, so it is never held back.
 
   // From the finding alone, and never from a trace.
   Wording (*word)(const Finding&) = nullptr;
