@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "digest/digest.h"
+#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 
@@ -85,6 +86,10 @@ struct Run {
   [[nodiscard]] bool HasDefect(std::string_view kind) const {
     return std::ranges::any_of(defects,
                                [&](const RunDefect& own) { return own.defect.kind == kind; });
+  }
+  // Memory snapshots alone, which have no steps.
+  [[nodiscard]] bool IsOfSnapshots() const {
+    return !files.empty() && IsMemorySnapshot(files[0].info());
   }
   [[nodiscard]] std::size_t IndexOf(const RunFile& file) const { return &file - files.data(); }
 

@@ -27,6 +27,18 @@ void WriteColumn(JsonWriter& json, const Table& table, std::size_t index) {
   json.Member("is_detail", column.is_detail).Member("max", max).Member("sum", sum).Close('}');
 }
 
+// The page's numbers are doubles, which would lose the last digits of a large id or count.
+void AppendPageCell(std::string& out, const Cell& cell, Unit unit) {
+  constexpr std::int64_t kMostExact = std::int64_t{1} << 53;
+  const bool shows_all_digits = unit == Unit::kId || unit == Unit::kCount;
+  if (shows_all_digits && cell.is_integer() &&
+      (cell.integer() > kMostExact || cell.integer() < -kMostExact)) {
+    out += fmt::format("\"{}\"", cell.integer());
+  } else {
+    AppendJson(out, cell, unit);
+  }
+}
+
 class Arguments {
  public:
   explicit Arguments(std::span<const std::string> paths) {
@@ -98,7 +110,7 @@ void WriteTablePage(JsonWriter& json, const Table& table, std::size_t offset, st
     for (std::size_t column = 0; column < columns.size(); ++column) {
       const Cell cell = table.At(row, column);
       text.clear();
-      AppendJson(text, cell, columns[column].unit);
+      AppendPageCell(text, cell, columns[column].unit);
       json.Raw(text);
       if (columns[column].unit == Unit::kName && !cell.is_null()) names.insert(cell.text());
     }
@@ -124,6 +136,7 @@ void WriteState(JsonWriter& json, const Loaded& loaded, std::int64_t version,
         .Member("name", run.name)
         .List("files", run.files, [&](const RunFile& file) { WriteFile(json, run, file, named); })
         .List("phases", PhaseNamesOf(run))
+        .Member("has_steps", !run.IsOfSnapshots())
         .Close('}');
   });
   json.List("tables", tables, [&](const TableSpec* table) {

@@ -21,7 +21,6 @@
 #include "run/phases.h"
 #include "tables/engine/table_spec.h"
 #include "tables/verdict.h"
-#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -229,8 +228,7 @@ TableSpec BudgetTable() {
           },
       .from_run =
           [](const Run& run, const Query& query, Table& table) {
-            if (!IsMemorySnapshot(run.files[0].info()))
-              AddBudgetRows(run, query, Diagnose(run, query), table);
+            if (!run.IsOfSnapshots()) AddBudgetRows(run, query, Diagnose(run, query), table);
           },
       .needs = DiagnosisParts(),
   };

@@ -2,7 +2,6 @@
 #include "run/phases.h"
 #include "tables/engine/table_spec.h"
 #include "tables/phases.h"
-#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -30,7 +29,7 @@ void RanksFromRun(const Run& run, const Query& query, Table& table) {
     }
   }
   const std::vector<StepRef> steps =
-      IsMemorySnapshot(run.files[0].info()) ? std::vector<StepRef>() : StepsForMeans(run, query);
+      run.IsOfSnapshots() ? std::vector<StepRef>() : StepsForMeans(run, query);
   const std::string phase = NameOfPhases(steps);
   for (const StepRef ref : steps) {
     const Step* step = ref.step;

@@ -8,7 +8,6 @@
 #include "tables/engine/table_spec.h"
 #include "tables/phases.h"
 #include "trace/dump_marks.h"
-#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -74,7 +73,7 @@ void RunsFromRun(const Run& run, const Query& query, Table& table) {
   const Job job = Survey(run, query);
   const std::vector<StepRef> steps = StepsForMeans(run, query);
   if (steps.empty()) return;
-  if (IsMemorySnapshot(run.files[0].info())) {
+  if (run.IsOfSnapshots()) {
     table.Add({{"files", job.files},
                {"ranks", job.workers.size()},
                {"partial_files", job.partial_files}});

@@ -8,7 +8,6 @@
 #include "findings/engine/dump_overview.h"
 #include "findings/registry.h"
 #include "trace/dump_marks.h"
-#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -24,7 +23,7 @@ std::string KindsThatStop() {
 void StandingFromRun(const Run& run, const Query& query, Table& table) {
   const std::vector<StepRef> steps = StepsForMeans(run, query);
   const std::string stopping = KindsThatStop();
-  if (!run.files.empty() && IsMemorySnapshot(run.files[0].info())) {
+  if (run.IsOfSnapshots()) {
     table.Add({{"basis", "snapshots"}, {"stopping_kinds", stopping}});
   } else if (!run.files.empty() && IsCollectiveDump(run.files[0].info())) {
     const DumpOverview overview(run, query);

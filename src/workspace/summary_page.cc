@@ -18,7 +18,6 @@
 #include "tables/verdict.h"
 #include "trace/defect_kinds.h"
 #include "trace/dump_marks.h"
-#include "trace/snapshot_marks.h"
 
 namespace stepscope {
 namespace {
@@ -48,7 +47,7 @@ SummaryPage::SummaryPage(const Run& run, const Query& query, const Terminal& ter
 }
 
 std::string SummaryPage::Text() {
-  if (IsMemorySnapshot(run_.files[0].info())) {
+  if (run_.IsOfSnapshots()) {
     Snapshots();
     Health();
     return text_ + '\n' +

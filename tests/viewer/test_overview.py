@@ -111,6 +111,7 @@ def test_a_snapshot_shows_its_peak(viewer, tmp_path):
     page = viewer(path)
     expect(card(page, "Findings")).to_contain_text("No failed request")
     assert shows(figure(page, "on gpu"), 3 << 20)
+    expect(page.locator(".selection-bar")).not_to_contain_text("Steps")
     expect(page.get_by_role("main")).not_to_contain_text("Mean step")
 
 

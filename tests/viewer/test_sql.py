@@ -36,6 +36,13 @@ def result(page):
     return card(page, "Result")
 
 
+def test_a_large_integer_keeps_its_digits(viewer):
+    integers = [str(number) for number in (2**53, 2**53 + 1, 2**63 - 1, -(2**53) - 1)]
+    page = viewer(DDP, screen="sql")
+    run(page, "SELECT " + ", ".join(integers))
+    expect(result(page).locator("td")).to_have_text(integers)
+
+
 def test_every_selected_column_is_shown_in_its_unit(viewer, stepscope):
     query = """SELECT 0 AS zero_ns, NULL AS none, 0 AS "window", avg(1500000) AS mean_ns,
         avg(2048) AS mean_bytes, 0.004 AS tiny_ns, 2.5e9 AS bus_bytes_per_s, 1.5 AS flops_per_ns"""

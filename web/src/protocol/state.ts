@@ -35,7 +35,7 @@ export interface State {
   version: number;
   /** About files that could not be read. */
   warnings: string[];
-  runs: { name: string; files: TraceFile[]; phases: string[] }[];
+  runs: { name: string; files: TraceFile[]; phases: string[]; has_steps: boolean }[];
   tables: TableInfo[];
 }
 

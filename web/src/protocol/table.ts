@@ -15,6 +15,7 @@ export type Unit =
   | "flop_rate"
   | "byte_rate";
 
+/** An id or a count beyond 2^53 comes as text. */
 export type Cell = string | number | boolean | null;
 
 export interface Column {

@@ -56,13 +56,15 @@ function Narrowing({ run }: { run: Run }) {
           onChange={(value) => select({ phase: value || undefined })}
         />
       )}
-      <Typed
-        label="Steps"
-        title="Step numbers, such as 3 or 3,5-8"
-        placeholder="All"
-        value={step}
-        onChange={(text) => void select({ step: text || undefined })}
-      />
+      {(run.has_steps || step) && (
+        <Typed
+          label="Steps"
+          title="Step numbers, such as 3 or 3,5-8"
+          placeholder="All"
+          value={step}
+          onChange={(text) => void select({ step: text || undefined })}
+        />
+      )}
       <TimeRange />
     </>
   );
