@@ -26,6 +26,7 @@ constexpr double kLeastShareOnHost = 0.15;
 constexpr double kLeastUnmatched = 0.2;
 constexpr std::int64_t kManyCalls = 200;
 constexpr std::int64_t kManyScalars = 8;
+constexpr std::int64_t kManyInALoop = 32;
 constexpr std::int64_t kLargestScalar = 64;  // Bytes. No layer's output is so small.
 
 // Of the collective that is most exposed, in one typical step.
@@ -34,6 +35,7 @@ constexpr Measure kCalls{"calls", Unit::kCount};
 constexpr Measure kBytes{"bytes", Unit::kBytes};
 constexpr Measure kRate{"bytes_per_s", Unit::kByteRate};
 constexpr Measure kScalarCalls{"scalar_calls", Unit::kCount};
+constexpr Measure kLoopedCalls{"calls_in_a_loop", Unit::kCount};
 constexpr Measure kMissingRanks{"missing_ranks", Unit::kCount};
 // Of all exposed time in collectives.
 constexpr Measure kUnmatched{"unmatched_share", Unit::kShare};
@@ -100,10 +102,15 @@ double UnmatchedShare(const Inquiry& inquiry) {
   return Share(unmatched, all);
 }
 
-// Calls that each reduce a number or two, as metrics do. They are all fixed cost and jitter.
-struct Scalars {
+// Calls that are mostly fixed cost and jitter, which the replay takes for waiting.
+struct MergeableCalls {
   Mean exposed;  // In each step, on the rank that waits least.
   Mean calls;
+};
+
+enum class Mergeable : std::uint8_t {
+  kScalars,  // Each reduces a number or two, as metrics do.
+  kInALoop,  // Each directly follows another on the host, as one for each parameter does.
 };
 
 // The host's time between two calls of one loop, which also goes when they are merged.
@@ -114,7 +121,7 @@ Nanos TimeToIssue(const Collective* previous, const Collective& next) {
   return gap > 0 && gap <= kLongest ? gap : 0;
 }
 
-Scalars ScalarsIn(const Inquiry& inquiry) {
+MergeableCalls FindMergeable(const Inquiry& inquiry, Mergeable which) {
   std::map<const Step*, std::pair<Nanos, std::int64_t>> by_step;
   for (const RunFile& file : inquiry.run.files) {
     const Collectives& collectives = file.digest->collectives;
@@ -122,22 +129,25 @@ Scalars ScalarsIn(const Inquiry& inquiry) {
     for (const Collective& collective : collectives.all) {
       const CollectiveShape& shape = collectives.shapes[collective.shape];
       if (collective.step == kNoStep || !collective.is_timed || shape.IsPointToPoint() ||
-          !shape.bytes || *shape.bytes == 0 || *shape.bytes > kLargestScalar)
+          !shape.bytes || *shape.bytes == 0 ||
+          (which == Mergeable::kScalars && *shape.bytes > kLargestScalar))
         continue;
+      const Nanos issuing = TimeToIssue(std::exchange(previous, &collective), collective);
+      if (which == Mergeable::kInALoop && issuing == 0) continue;
       auto& [exposed, calls] = by_step[&file.digest->steps[collective.step]];
-      exposed += collective.exposed + TimeToIssue(std::exchange(previous, &collective), collective);
+      exposed += collective.exposed + issuing;
       ++calls;
     }
   }
-  Scalars scalars;
+  MergeableCalls mergeable;
   for (const JobStep& job_step : inquiry.job_steps) {
     if (job_step.is_slow || by_step.empty()) continue;
     const auto of_rank = [&](StepRef ref) { return by_step[ref.step]; };
     const auto [exposed, calls] = of_rank(std::ranges::min(job_step.steps, {}, of_rank));
-    scalars.exposed.Add(exposed);
-    scalars.calls.Add(calls);
+    mergeable.exposed.Add(exposed);
+    mergeable.calls.Add(calls);
   }
-  return scalars;
+  return mergeable;
 }
 
 // The host's transfers need a core, and on a busy machine they mostly wait for one.
@@ -162,10 +172,14 @@ std::optional<Finding> Judge(const Inquiry& inquiry) {
   plan.comm_factor = 0;
   plan.spares_unmatched_transfers = true;
   Nanos lost = std::min(inquiry.Saving(plan), exposed.Rounded());
-  const Scalars scalars = ScalarsIn(inquiry);
+  const MergeableCalls scalars = FindMergeable(inquiry, Mergeable::kScalars);
   const bool is_in_scalars =
       scalars.calls.Rounded() >= kManyScalars && scalars.exposed.Rounded() * 2 >= lost;
+  const MergeableCalls looped = FindMergeable(inquiry, Mergeable::kInALoop);
+  const bool is_in_loop =
+      !is_in_scalars && looped.calls.Rounded() >= kManyInALoop && looped.exposed.Rounded() > lost;
   if (is_in_scalars) lost = scalars.exposed.Rounded();
+  if (is_in_loop) lost = looped.exposed.Rounded();
   if (lost < kLeastLoss) return std::nullopt;
   if (Share(lost, inquiry.mean_step) < LeastShareIn(least[0])) return std::nullopt;
 
@@ -183,6 +197,7 @@ std::optional<Finding> Judge(const Inquiry& inquiry) {
     finding.evidence.Add(kRate, exposure.bytes / Share(exposure.time_with_bytes, kSecond), name);
   }
   if (is_in_scalars) finding.evidence.Add(kScalarCalls, scalars.calls.Rounded());
+  if (is_in_loop) finding.evidence.Add(kLoopedCalls, looped.calls.Rounded());
   const std::int64_t missing =
       example.file->info().world_size.value_or(0) - static_cast<std::int64_t>(inquiry.run.workers);
   if (missing > 0) {
@@ -217,8 +232,9 @@ std::string_view CureFor(std::string_view name, const JobKind& job) {
 }
 
 std::string AdviceFor(std::string_view name, const Evidence& evidence, const JobKind& job) {
-  if (evidence.Has(kScalarCalls) || (evidence.Integer(kCalls) >= kManyCalls && !job.OnlyInfers() &&
-                                     !job.splits_layers && !job.shards))
+  const bool has_many = evidence.Has(kLoopedCalls) || evidence.Integer(kCalls) >= kManyCalls;
+  if (evidence.Has(kScalarCalls) ||
+      (has_many && !job.OnlyInfers() && !job.splits_layers && !job.shards))
     return "Every call has a fixed cost and makes the ranks wait for each other, so merge small "
            "tensors into fewer calls.";
   return std::string(CureFor(name, job)) +
@@ -265,7 +281,7 @@ FindingKind Definition() {
       .saving =
           "Transfers take no time, though ranks still wait for each other. If most of it is in "
           "calls of a few numbers each, those calls take no time, nor on a CPU the loop around "
-          "them.",
+          "them. So too for 32 or more calls in a row on a CPU.",
       .threshold =
           fmt::format("{}; without a GPU {}, and more by as much as the steps wait for a core",
                       Percent(kLeastShare), Percent(kLeastShareOnHost)),

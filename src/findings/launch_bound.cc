@@ -136,7 +136,8 @@ FindingKind Definition() {
       .threshold = Percent(kLeastShare),
       .observe = Observe,
       .least_share = kLeastShare,
-      .comes_after = {"blocking_sync", "unfused_attention", "unfused_optimizer"},
+      .comes_after = {"anomaly_detection", "blocking_sync", "unfused_attention",
+                      "unfused_optimizer"},
       .word = Word,
   };
 }

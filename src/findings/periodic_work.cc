@@ -68,6 +68,11 @@ std::optional<Finding> InSlowSteps(const Inquiry& inquiry) {
       scope = own.name;
       if (own.samples > 0) finding.evidence.Add(kScopeSamples, own.samples);
     }
+    const Excess::Largest library = excess.Of(Activity::kLibraryCall);
+    if (scope.empty() && library.time * 2 >= extra) {
+      scope = library.name;
+      finding.evidence.Add(kScopeSamples, library.samples);
+    }
     const Chore chore = ChoreNamed(scope);
     finding.evidence.Add(kIsCheckpoint, chore == Chore::kCheckpoint);
     finding.evidence.Add(

@@ -11,6 +11,7 @@
 #include "findings/engine/inquiry.h"
 #include "findings/engine/phrases.h"
 #include "read/dialect/names.h"
+#include "read/dialect/python_frames.h"
 #include "symptoms/host/python_time.h"
 #include "symptoms/lost_time.h"
 
@@ -18,6 +19,7 @@ namespace stepscope::findings::python_overhead {
 namespace {
 
 constexpr Measure kInFunction{"in_function_ns", Unit::kDuration, Combine::kPerStep};
+constexpr Measure kInElementLoops{"element_loops_ns", Unit::kDuration, Combine::kPerStep};
 // Of the costliest function.
 constexpr Measure kFromCaller{"from_caller_ns", Unit::kDuration, Combine::kPerStep};
 constexpr Measure kInCallee{"in_callee_ns", Unit::kDuration, Combine::kPerStep};
@@ -60,6 +62,7 @@ std::optional<Symptom> Observe(const Facts& facts) {
   Symptom symptom = python.loss.ToSymptom(facts);
   Evidence& evidence = symptom.evidence;
   AddFunctions(python, evidence);
+  if (python.in_element_loops > 0) evidence.Add(kInElementLoops, python.in_element_loops);
   if (python.samples > 0) evidence.Add(kSamplesBehind, python.samples);
   if (python.tracer_time > 0) evidence.Add(kTracerTime, python.tracer_time);
   evidence.Add(kHasStacks, !facts.trace.tracks[facts.steps[0].thread].frames.empty());
@@ -82,19 +85,34 @@ std::string CallerAndCallee(const Evidence& evidence) {
   return fmt::format(" {}{}.", is_alone ? "It" : "The first", text);
 }
 
+std::string AdviceFor(const Finding& finding, bool reads_elements) {
+  if (reads_elements)
+    return "Replace the loop with operators on whole tensors, such as a mask and nonzero(). Or "
+           "call "
+           ".tolist() once, and loop over that.";
+  const Evidence::Item callee = finding.evidence.Top(kInCallee);
+  if (WaitsForAResult(callee.subject) &&
+      callee.value * 2 >= finding.evidence.Top(kInFunction).value)
+    return "It waits for another thread or process. Make that one faster, run several, or ask for "
+           "its results further ahead.";
+  return fmt::format(
+      "Take that work out of the step: do it ahead of time, cache it, or move it to {}. If it must "
+      "stay, replace its Python loops with calls on whole arrays.",
+      finding.job.serves ? "another process" : "a DataLoader's workers or another process");
+}
+
 Wording Word(const Finding& finding) {
   const Evidence& evidence = finding.evidence;
   const bool has_stacks = evidence.Integer(kHasStacks) != 0;
   const std::string names = NameSubjects(evidence, kInFunction);
+  const bool reads_elements = evidence.Real(kInElementLoops) * 2 > evidence.Real(kInFunction);
   Wording wording = {
-      fmt::format("{} waits for Python code outside any operator for {}{}.{}{}",
-                  evidence.Integer(kHasDevice) != 0 ? "The GPU" : "The model", Cost(finding),
-                  names.empty() ? "" : ", in " + names, has_stacks ? CallerAndCallee(evidence) : "",
-                  FewSamplesNote(evidence)),
-      fmt::format(
-          "Take that work out of the step: do it ahead of time, cache it, or move it to {}. "
-          "If it must stay, replace its Python loops with calls on whole arrays.",
-          finding.job.serves ? "another process" : "a DataLoader's workers or another process")};
+      fmt::format("{} waits for Python code {} for {}{}.{}{}",
+                  evidence.Integer(kHasDevice) != 0 ? "The GPU" : "The model",
+                  reads_elements ? "that reads tensors element by element" : "outside any operator",
+                  Cost(finding), names.empty() ? "" : ", in " + names,
+                  has_stacks ? CallerAndCallee(evidence) : "", FewSamplesNote(evidence)),
+      AdviceFor(finding, reads_elements)};
   if (!has_stacks)
     wording.advice +=
         " To see the function, run the job under `stepscope record`, or trace it "
@@ -113,7 +131,9 @@ FindingKind Definition() {
   return {
       .name = "python_overhead",
       .title = "Python code holds up every step",
-      .saving = "The job's own functions take no time in long pauses between operators",
+      .saving =
+          "The job's own functions take no time in long pauses between operators, nor in loops "
+          "over single elements",
       .threshold = Percent(PythonTime::kLeastShare),
       .observe = Observe,
       .least_share = PythonTime::kLeastShare,

@@ -23,6 +23,7 @@ namespace stepscope {
   KIND(exposed_comm)          \
   KIND(data_loading)          \
   KIND(recompilation)         \
+  KIND(anomaly_detection)     \
   KIND(python_overhead)       \
   KIND(garbage_collection)    \
   KIND(gil_contention)        \

@@ -163,12 +163,13 @@ Wording Word(const Finding& finding) {
       named.push_back(pattern.subject + (pattern.detail.empty() ? "" : " in " + pattern.detail));
   }
   return {fmt::format("{} that each make a pass over memory run in {} and take {} {}. One pass for "
-                      "each chain would save {}, as an estimate. The costliest: {}.",
+                      "each chain{} would save {}, as an estimate. The costliest: {}.",
                       Counted(evidence.Integer(kMembers),
                               evidence.Integer(kIsOnDevice) != 0 ? "kernel" : "operator"),
                       Counted(std::max<std::int64_t>(1, evidence.Integer(kChains)), "chain"),
-                      FormatDuration(evidence.Integer(kTime)), PerStep(finding), Cost(finding),
-                      Join(named, "; ")),
+                      FormatDuration(evidence.Integer(kTime)), PerStep(finding),
+                      evidence.Integer(kIsOnDevice) != 0 ? "" : ", with no Python in between,",
+                      Cost(finding), Join(named, "; ")),
           std::string(AdviceFor(finding.job))};
 }
 

@@ -19,6 +19,7 @@
 #include "facts/interval_cursor.h"
 #include "facts/roofline/peaks.h"
 #include "read/dialect/inputs.h"
+#include "symptoms/anomaly_checks.h"
 #include "symptoms/unfused_attention.h"
 
 namespace stepscope {
@@ -65,7 +66,9 @@ class ChainFinder {
       : trace_(facts.trace),
         categories_(facts.Shared<Categories>()),
         attention_(facts.Shared<UnfusedAttention>()),
-        left_out_(TimeInOptimizer(facts).Union(facts.Shared<Startup>().time)),
+        left_out_(TimeInOptimizer(facts)
+                      .Union(facts.Shared<Startup>().time)
+                      .Union(facts.Shared<AnomalyChecks>().time)),
         in_left_out_(left_out_),
         bandwidth_(Peaks(trace_.info, facts.settings.peaks).Bandwidth()),
         facets_(trace_.forms.size()),

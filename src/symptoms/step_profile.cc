@@ -3,6 +3,7 @@
 #include "base/equal_range.h"
 #include "base/interval_set.h"
 #include "facts/host/call_times.h"
+#include "facts/host/own_frame.h"
 #include "facts/host/places.h"
 #include "facts/host/shown_names.h"
 #include "facts/host/threads.h"
@@ -156,15 +157,19 @@ void AddSampledCode(const Facts& facts, std::vector<StepProfile>& profiles) {
   };
   for (const TrackId thread : facts.Shared<HostThreads>().stepping()) {
     Tally code(facts, Activity::kUserCode, profiles);
+    Tally libraries(facts, Activity::kLibraryCall, profiles);
     Tally scopes(facts, Activity::kScope, profiles);
     std::vector<StringId> seen;  // A function that calls itself counts once.
     facts.Shared<FrameSamples>().ForEachStretch(thread, [&](const FrameSamples::Stretch& stretch) {
       EventId frame = own_code(stretch.frame);
       if (frame == kNoEvent) return;
-      const auto add = [&](Tally& tally, StringId name) {
-        tally.Add(stretch.Middle(), name, stretch.span.Length(), 0, stretch.samples);
+      const auto add = [&](Tally& tally, StringId name, StringId caller = 0) {
+        tally.Add(stretch.Middle(), name, stretch.span.Length(), caller, stretch.samples);
       };
       add(code, trace.FormOf(frame).name);
+      if (const OwnFrame own = OwnFrameAround(trace, stretch.frame);
+          own.callee != kNoEvent && !own.is_frameworks)
+        add(libraries, trace.FormOf(own.callee).name, trace.FormOf(frame).name);
       seen.clear();
       for (std::size_t level = 0; frame != kNoEvent && level < kMostScopes; ++level) {
         if (const StringId name = trace.FormOf(frame).name; std::ranges::count(seen, name) == 0)
@@ -173,6 +178,7 @@ void AddSampledCode(const Facts& facts, std::vector<StepProfile>& profiles) {
       }
     });
     code.Flush();
+    libraries.Flush();
     scopes.Flush();
   }
 }

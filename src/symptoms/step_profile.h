@@ -8,13 +8,14 @@
 namespace stepscope {
 
 enum class Activity : std::uint8_t {
-  kHostCall,    // Self time of an operator, annotation or runtime call. The mark has no name.
-  kUserCode,    // Time in a Python function of the user's, or in a library call that it makes.
-  kScope,       // All time in a Python function of the user's, or in an annotation.
-  kDeviceWork,  // Computation and copies, by the operator that launched them.
-  kLoading,     // All time in data loaders.
-  kCompiling,   // All time in torch.compile.
-  kBlocked,     // All time in runtime calls, where a host waits for its device.
+  kHostCall,     // Self time of an operator, annotation or runtime call. The mark has no name.
+  kUserCode,     // Time in a Python function of the user's, or in a library call that it makes.
+  kLibraryCall,  // Of sampled stacks: the part of that in a call which is not PyTorch's own affair.
+  kScope,        // All time in a Python function of the user's, or in an annotation.
+  kDeviceWork,   // Computation and copies, by the operator that launched them.
+  kLoading,      // All time in data loaders.
+  kCompiling,    // All time in torch.compile.
+  kBlocked,      // All time in runtime calls, where a host waits for its device.
 };
 
 struct TimeSpent {

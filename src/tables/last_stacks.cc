@@ -137,7 +137,7 @@ TableSpec LastStacksTable() {
               {"file", Unit::kPath, "Its file, without the import path."},
               {"line", Unit::kId, "The line that it was running."},
               Field("is_user_code", Unit::kFlag,
-                    "Whether it is outside PyTorch and Python's library.")
+                    "Whether it is outside PyTorch and the common libraries.")
                   .Detail(),
               {"seen_for_ns", Unit::kDuration,
                "For how long every sample had it, on any line; the least of the threads."},

@@ -78,9 +78,10 @@ enum class Role : std::uint8_t {
   // Of Kind::kOther, so in Track::others: they interrupt calls and frames, and nest in neither.
   kGarbageCollection,
   kGilWait,
-  // Of Kind::kRecordingMark: readings of the scheduler's counters.
+  // Of Kind::kRecordingMark: readings of the scheduler's counters, and of Python's stacks.
   kThreadTimes,
   kProcessors,
+  kSample,
 };
 
 // What else a name says about an event. The same for every vendor.
@@ -89,13 +90,15 @@ enum class Trait : std::uint8_t {
   kBackward,          // That, or an annotation of a backward pass.
   kOnlyAllocates,     // An operator that passes on another's request for memory.
   kLoadsInProcess,    // A data loader without workers.
-  kUserCode,          // A Python function outside PyTorch and Python's library.
+  kUserCode,          // A Python function outside the common libraries.
   kGridCountsBlocks,  // A launch whose grid is known to count blocks, and not threads.
   kFrameworkKernel,   // One of PyTorch's own, which never communicates.
   kMatrixCores,       // A guess: no trace says which units a kernel used.
   kPlainProduct,      // Likewise, a float32 product or convolution that does not use them.
   kPageable,          // A copy to or from host memory that is not pinned.
   kFusesCollective,   // An operator that both computes and exchanges data with other ranks.
+  kReadsScalar,       // An operator that hands one element of a tensor to Python or C++.
+  kSeeksNan,          // One of the two with which autograd's anomaly mode checks a gradient.
   kSampled,  // A Python frame made of samples: its edges are rough, and it is not one call.
 };
 

@@ -35,7 +35,10 @@ inline constexpr std::string_view kQueuedArg = "queued_ns";
 inline constexpr std::string_view kGilHeldArg = "gil_held_ns";
 inline constexpr std::string_view kGilWaitArg = "gil_wait_ns";
 
-// An instant on the process's first thread.
+// An instant on the process's first thread, at which its stacks were read.
+inline constexpr std::string_view kSampleMark = "Recorder: sample";
+
+// Another on that thread.
 inline constexpr std::string_view kProcessorsMark = "Recorder: processors";
 inline constexpr std::string_view kCoresArg = "cores";  // Fractional under a cgroup's quota.
 inline constexpr std::string_view kThreadsArg = "threads";

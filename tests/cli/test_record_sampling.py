@@ -71,7 +71,7 @@ def test_a_killed_job_leaves_all_that_was_seen(stepscope, tmp_path):
     assert straddling(trace.events) == []
     read = [e for e in stepscope.report("events", tmp_path) if e["name"].endswith(": main")]
     assert len(trace.named(": main")) > len(read) == 2  # The worker has its own.
-    assert trace.json["sampling"]["samples"] > 20
+    assert len(trace.named("Recorder: sample")) == trace.json["sampling"]["samples"] > 20
 
     assert [e["args"]["generation"] for e in trace.named("Python GC")] == [0, 1] * 20
     waits = {(e["tid"], e["args"].get("holder")) for e in trace.named("Waiting for the GIL")}

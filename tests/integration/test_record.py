@@ -172,6 +172,13 @@ def test_recompilation_is_found(torch_python, stepscope, tmp_path):
     assert stepscope.report("findings", *tmp_path.glob("*.gz"))[0]["kind"] == "recompilation"
 
 
+def test_anomaly_detection_is_found(torch_python, stepscope, tmp_path):
+    result = stepscope.run(*record(tmp_path), torch_python, JOBS / "anomaly.py")
+    assert result.returncode == 0, result.stderr
+    findings = stepscope.report("findings", *tmp_path.glob("*.gz"))
+    assert "anomaly_detection" in [finding["kind"] for finding in findings]
+
+
 def test_what_we_wrap_behaves_as_before(torch_python, stepscope, tmp_path):
     job = (torch_python, JOBS / "wrapped.py")
     alone = subprocess.run(job, capture_output=True, text=True)

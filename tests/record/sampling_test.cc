@@ -63,13 +63,15 @@ TEST(Sampling, FramesMergeAndMeetMidway) {
   log.AddSample(300, true);
   SampleInside(log, 400, SaveFrame(), 7);
   const auto trace = SampledTrace(log.Copy(), {.from = 1, .to = 451, .open_end = 450});
-  EXPECT_EQ(SampledLines(trace),
-            (std::vector<std::string>{
-                R"(a.py(1): main 100+350 {"sampled":true,"samples":3,"finished":false,"line":2})",
-                R"(a.py(5): load 100+200 {"sampled":true,"samples":2})",
-                R"(a.py(9): save 300+150 {"sampled":true,"samples":1,"finished":false,"line":11})",
-                R"(Waiting for the GIL 150+150 {"sampled":true,"holder":7})",
-                R"(Waiting for the GIL 300+100 {"sampled":true,"holder":7})"}));
+  EXPECT_EQ(
+      SampledLines(trace),
+      (std::vector<std::string>{
+          R"(a.py(1): main 100+350 {"sampled":true,"samples":3,"finished":false,"line":2})",
+          R"(a.py(5): load 100+200 {"sampled":true,"samples":2})",
+          R"(a.py(9): save 300+150 {"sampled":true,"samples":1,"finished":false,"line":11})",
+          R"(Waiting for the GIL 150+150 {"sampled":true,"holder":7})",
+          R"(Waiting for the GIL 300+100 {"sampled":true,"holder":7})", "Recorder: sample 100+0 {}",
+          "Recorder: sample 200+0 {}", "Recorder: sample 400+0 {}"}));
   EXPECT_EQ(trace["sampling"]["samples"], 3);
   EXPECT_EQ(trace["sampling"]["torn"], 1);
 }
@@ -80,7 +82,7 @@ TEST(Sampling, FramesAreCutSoThatTheyNestWithOperators) {
   const auto lines = SampledLines(
       SampledTrace(log.Copy(), {.from = 1, .to = 600, .reaches_present = false},
                    {{50'000, 260'000}, {60'000, 70'000}, {300'000, 310'000}, {420'000, 550'000}}));
-  ASSERT_EQ(lines.size(), 6);
+  ASSERT_EQ(lines.size(), 6 + 5);  // With an instant for each sample.
   EXPECT_EQ(lines[3], R"(a.py(5): load 100+160 {"sampled":true,"continues":true})");
   EXPECT_EQ(lines[4], R"(a.py(5): load 260+160 {"sampled":true,"continues":true})");
   EXPECT_EQ(lines[5], R"(a.py(5): load 420+80 {"sampled":true,"samples":5})");
@@ -98,7 +100,7 @@ TEST(Sampling, MemoryIsBoundedAndBlocksLeaveNoSeam) {
   const auto late =
       SampledTrace(log.Copy(), {.from = 900'050, .to = 980'050, .reaches_present = false});
   EXPECT_EQ(SampledLines(late)[0], R"(a.py(1): main 900050+80000 {"sampled":true,"samples":800})");
-  EXPECT_EQ(late["traceEvents"].size(), 401);
+  EXPECT_EQ(late["traceEvents"].size(), 401 + 800);
   EXPECT_EQ(late["sampling"]["interval_ns"], 100 * kMicrosecond);
   EXPECT_FALSE(late.contains(kLossesKey));
   const auto whole = SampledTrace(log.Copy(), {.from = 1, .to = 980'050, .reaches_present = false});
@@ -126,10 +128,25 @@ TEST(Sampling, ThePaceHoldsTheBudget) {
   for (const Nanos cost : {20 * kMicrosecond, 150 * kMicrosecond, 600 * kMicrosecond}) {
     SamplingPace pace(10 * kMillisecond);
     Nanos elapsed = 0;
-    for (int round = 0; round < 10'000; ++round) elapsed += pace.After(2 * cost, 2);
-    EXPECT_LT(10'000 * cost, elapsed / 100);
-    EXPECT_LE(elapsed, 10'000 * std::max(10 * kMillisecond, 130 * cost));
+    for (int round = 0; round < 100'000; ++round) elapsed += pace.After(2 * cost, 2);
+    EXPECT_LT(100'000 * cost, elapsed / 100);
+    EXPECT_LE(elapsed, 100'000 * std::max(10 * kMillisecond, 130 * cost));
   }
+}
+
+TEST(Sampling, AShortJobKeepsItsRateThoughSamplesAreDear) {
+  SamplingPace pace(10 * kMillisecond);
+  Nanos elapsed = 0;
+  // PyTorch's imports have deep stacks of new code, and real steps leave the caches cold.
+  for (int round = 0; round < 150; ++round) elapsed += pace.After(kMillisecond, 1);
+  for (int round = 0; round < 1000; ++round) elapsed += pace.After(300 * kMicrosecond, 1);
+  EXPECT_LE(elapsed, 1150 * 12'500 * kMicrosecond);
+}
+
+TEST(Sampling, ALowRateHasTheSameShareOfACore) {
+  SamplingPace pace(100 * kMillisecond);
+  for (int round = 0; round < 10'000; ++round)
+    ASSERT_EQ(pace.After(700 * kMicrosecond, 1), 100 * kMillisecond);
 }
 
 TEST(Sampling, PathsAreShortenedAsPyTorchDoes) {

@@ -84,6 +84,76 @@ TEST(PythonOverhead, SharesOutPausesThatAreShorterThanTheInterval) {
   EXPECT_THAT(FirstHostWords(text), AllOf(HasSubstr("pad"), HasSubstr("only 8 samples")));
 }
 
+// A pause of 1 ms in every 2. The frames' edges would put each sample into an operator.
+TEST(PythonOverhead, KnowsFromASamplesInstantWhetherItFellInAPause) {
+  TraceText text;
+  for (int step = 0; step < kHostSteps; ++step) {
+    const double at = kHostStart + 20'000 * step;
+    text.Step(step, at, 20'000);
+    for (int turn = 0; turn < 10; ++turn) text.Op("aten::mm", at + 2000 * turn + 500, 1000);
+    text.Span("python_function", "job.py(9): simulate", at, 10'000, kSampledFrame)
+        .Span("python_function", "job.py(5): forward", at + 10'000, 10'000, kSampledFrame);
+    HostReading(text, "sample", at + 4000, "");
+    HostReading(text, "sample", at + 15'000, "");
+  }
+  text.Metadata(R"("sampling": {"interval_ns": 10000000})");
+  EXPECT_THAT(HostSavings(text), ElementsAre("python_overhead 10000"));
+  EXPECT_THAT(FirstHostWords(text), AllOf(HasSubstr("simulate"), Not(HasSubstr("forward"))));
+}
+
+// The job's function pauses for 40 ms within these calls, the outermost first.
+TraceText PausingWithin(const Strings& calls) {
+  TraceText text = StepsAfterPause(40'000, [&](TraceText& own, double at, int) {
+    own.Span("python_function", "job.py(9): report", at, 40'000, kSampledFrame);
+    for (double inset = 1; const std::string& call : calls) {
+      own.Span("python_function", call, at + inset, 40'000 - 2 * inset, kSampledFrame);
+      ++inset;
+    }
+  });
+  return InSampledMain(text);
+}
+
+TEST(PythonOverhead, NamesTheCallerOfALibraryAndNotItsInnards) {
+  for (const std::string folder : {"", "/opt/env/lib/python3.12/site-packages/"}) {
+    EXPECT_THAT(
+        FirstHostWords(PausingWithin({folder + "numpy/_core/fromnumeric.py(9): argsort",
+                                      folder + "numpy/_core/fromnumeric.py(4): _wrapfunc"})),
+        AllOf(HasSubstr("in job.py(9): report."), HasSubstr("argsort"),
+              Not(HasSubstr("_wrapfunc"))));
+  }
+}
+
+TEST(PythonOverhead, CountsAChoreDeepInPyTorch) {
+  const std::string wrapper = "torch/distributed/c10d_logger.py(7): wrapper";
+  EXPECT_THAT(HostSavings(PausingWithin({wrapper})), IsEmpty());
+  EXPECT_THAT(FirstHostWords(PausingWithin(
+                  {wrapper, "torch/distributed/distributed_c10d.py(3): _tensor_to_object"})),
+              AllOf(HasSubstr("in job.py(9): report."), HasSubstr("_tensor_to_object")));
+}
+
+TEST(PythonOverhead, AWaitForAnotherThreadIsNotToBeMovedToOne) {
+  EXPECT_THAT(FirstHostWords(PausingWithin({"queue.py(177): get", "threading.py(3): wait"})),
+              AllOf(HasSubstr("It waits for another thread"), Not(HasSubstr("move it"))));
+}
+
+// Each step begins with 400 turns of `if tensor[i]`, 40 ms in all.
+TraceText ReadingElements(std::string_view function) {
+  TraceText text = StepsAfterPause(40'000, [&](TraceText& own, double at, int) {
+    own.Span("python_function", function, at, 40'000, kSampledFrame);
+    for (int turn = 0; turn < 400; ++turn)
+      own.Op("aten::select", at + 100 * turn, 40).Op("aten::is_nonzero", at + 100 * turn + 50, 49);
+  });
+  return InSampledMain(text);
+}
+
+TEST(PythonOverhead, IncludesALoopOverSingleElements) {
+  EXPECT_THAT(HostSavings(ReadingElements("job.py(9): suppress")),
+              ElementsAre("python_overhead 39949"));
+  EXPECT_THAT(FirstHostWords(ReadingElements("job.py(9): suppress")),
+              AllOf(HasSubstr("element by element"), HasSubstr("suppress"), HasSubstr("tolist")));
+  EXPECT_THAT(HostSavings(ReadingElements("torch/optim/adam.py(9): step")), IsEmpty());
+}
+
 TEST(PythonOverhead, LeavesOutPyTorchAndWhatFewStepsDo) {
   EXPECT_THAT(HostSavings(StepsAfterPause(40'000,
                                           [](TraceText& text, double at, int step) {

@@ -54,6 +54,34 @@ TEST(Straggler, TwoThatAreEquallyLateAreCuredTogether) {
   EXPECT_THAT(Report("findings", ranks, "kind ranks lost_ns"), ElementsAre("straggler 2 5000"));
 }
 
+// After 20 ms of work, a call for each parameter takes 500 µs. The ranks take turns at being the
+// last to wake, so only 100 of that is transfer.
+std::vector<TraceText> ReducingEachParameter(int parameters) {
+  std::vector<TraceText> ranks(2);
+  const double length = 20'000 + 500 * parameters;
+  for (int rank = 0; rank < 2; ++rank) {
+    for (int step = 0; step < 6; ++step) {
+      const double at = 1 + length * step;
+      ranks[rank]
+          .Step(step, at, length)
+          .Op("autograd::engine::evaluate_function: MmBackward0", at, 20'000);
+      for (int call = 0; call < parameters; ++call) {
+        const double late = call % 2 == rank ? 400 : 10;
+        ranks[rank].Range("gloo:all_reduce", at + 20'000 + 500 * call + late, 500 - late,
+                          R"("Input Dims": [[4096]], "Input type": ["float"])", 2);
+      }
+    }
+    ranks[rank].Rank(rank);
+  }
+  return ranks;
+}
+
+TEST(ExposedComm, ALoopOfCallsCostsItsWaitsToo) {
+  EXPECT_THAT(Report("findings", ReducingEachParameter(40), "kind lost_ns advice"),
+              ElementsAre(AllOf(HasSubstr("exposed_comm 19500"), HasSubstr("merge"))));
+  EXPECT_THAT(Report("findings", ReducingEachParameter(4), "kind"), IsEmpty());
+}
+
 TEST(RotatingStraggler, CostsTheExtraWork) {
   const auto ranks = Lockstep(
       3, [](int rank, int step) { return Doings{.pause = rank == step % 3 ? 8000.0 : 0}; });

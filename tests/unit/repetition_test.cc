@@ -81,6 +81,14 @@ TEST(Repetition, TokensThatRecordingJoinedOrLeftAreCut) {
               ElementsAre("0-2 cut", "2-6 decode", "6-10 decode", "10-12 decode cut"));
 }
 
+TEST(Repetition, ALoopOverElementsDoesNotHideTheRequestsAroundIt) {
+  std::string words;
+  for (int request = 0; request < 10; ++request)
+    words += "convolution relu convolution relu mean addmm " +
+             Times(60 + 7 * request, "select gt is_nonzero");
+  EXPECT_EQ(StepsOf(words).size(), 10);
+}
+
 TEST(Repetition, AClassifierGeneratesNothing) {
   EXPECT_THAT(StepsOf(Times(3, "load " + Token("4,16"))), ElementsAre("0-6", "6-12", "12-18"));
 }

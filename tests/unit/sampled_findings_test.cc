@@ -106,6 +106,32 @@ TEST(SampledFindings, PeriodicWorkIsNamedThoughItsFrameBeginsInTheStepBefore) {
                                 HasSubstr("for a checkpoint, in train.py(9): save_checkpoint"))));
 }
 
+// The loop is one function, so it takes as long on a rank that waits as on one that saves.
+TEST(SampledFindings, ALoopThatIsOneFunctionIsKnownByItsLibraryCalls) {
+  constexpr const char* kSave = "torch/serialization.py(944): save";
+  const auto rank = [&](int number) {
+    TraceText text;
+    constexpr double kLength = 83'100;
+    const double pause = number == 1 ? 60'000 : 0;
+    for (int step = 0; step < 24; ++step) {
+      const double at = 1 + kLength * step;
+      text.Step(step, at, kLength).Op("aten::mm", at + pause, 23'000);
+      text.Range("gloo:all_reduce", at + pause + 23'000, kLength - pause - 23'000, "", 2);
+    }
+    AddSamples(text, 24 * kLength, [&](double now) {
+      return Strings{kLoop,
+                     std::fmod(now, kLength) < pause ? kSave : "torch/_tensor.py(5): backward"};
+    });
+    return text.Rank(number);
+  };
+  EXPECT_THAT(Report("findings", {rank(0), rank(1)}, "kind rank message"),
+              ElementsAre(AllOf(HasSubstr("straggler 1"), HasSubstr(kSave), HasSubstr(kLoop))));
+  EXPECT_THAT(Report("findings",
+                     {PausingAlone(kSave, [](int step) { return step % 6 == 3 ? 152'000 : 0; })},
+                     "message"),
+              ElementsAre(HasSubstr(fmt::format("for a checkpoint, in {}", kSave))));
+}
+
 TEST(SampledFindings, DriftNamesWhatGrows) {
   const TraceText job = PausingAlone("log.py(2): log_mean", [](int step) { return step * 4000; });
   EXPECT_THAT(Report("findings", {job}, "kind message"),

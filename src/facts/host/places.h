@@ -18,7 +18,7 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 
   std::string_view op;    // The outermost operator, else the innermost annotation.
-  std::string_view line;  // The innermost Python function outside PyTorch and Python's library.
+  std::string_view line;  // The innermost Python function outside the common libraries.
 };
 
 class Places {

@@ -18,6 +18,18 @@ bool HasSampledFrames(const Trace& trace) {
                              [](const Form& form) { return form.Has(Trait::kSampled); });
 }
 
+std::vector<Nanos> SampleInstants(const Trace& trace) {
+  std::vector<Nanos> instants;
+  if (std::ranges::find(trace.forms, Role::kSample, &Form::role) == trace.forms.end())
+    return instants;
+  for (EventId event = 0; event < trace.size(); ++event) {
+    if (trace.RoleOf(event) == Role::kSample && trace.info.span.Holds(trace.start[event]))
+      instants.push_back(trace.start[event]);
+  }
+  std::ranges::sort(instants);
+  return instants;
+}
+
 FrameSamples::FrameSamples(const Trace& trace) : trace_(trace), samples_(trace, kSamplesArg) {}
 
 bool FrameSamples::IsSampled(EventId frame) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "trace/args.h"
 #include "trace/trace.h"
@@ -13,6 +14,8 @@ inline constexpr std::int64_t kFewestSamplesToName = 3;
 inline constexpr std::int64_t kFewSamples = 20;
 
 [[nodiscard]] bool HasSampledFrames(const Trace& trace);
+// When the stacks were read, in order. Empty if the trace does not say.
+[[nodiscard]] std::vector<Nanos> SampleInstants(const Trace& trace);
 
 // What can be said from Python frames, given that a sampled one is known only at its samples: its
 // edges are guesses, and between two samples any other function may have run.

@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "facts/host/element_loops.h"
+
 namespace stepscope {
 namespace {
 
@@ -35,10 +37,17 @@ void AppendCalls(const Trace& trace, std::span<const FormNotes> notes, const Tra
                  BigVector<OuterCall>& calls) {
   Nanos open_until = std::numeric_limits<Nanos>::min();
   bool has_synced = false;
+  // Each counts as one call, or it would hide the loop around it.
+  const IntervalSet element_loops = FindElementLoops(trace, track);
+  std::span<const Interval> coming = element_loops.intervals();
   for (const EventId event : track.calls) {
     const FormNotes& form = notes[trace.form[event]];
     if (!form.counts) continue;
-    if (trace.start[event] >= open_until) {
+    if (!coming.empty() && trace.start[event] >= coming[0].start) {
+      open_until = coming[0].end;
+      calls.push_back({.span = coming[0], .event = event});
+      coming = coming.subspan(1);
+    } else if (trace.start[event] >= open_until) {
       // The profiler adds a sync of its own to the loop's last.
       if (std::exchange(has_synced, form.cues.Has(Cue::kDeviceSync)) && has_synced) continue;
       open_until = trace.End(event);

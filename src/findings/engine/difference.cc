@@ -36,6 +36,12 @@ void AddDifference(const Inquiry& inquiry, Evidence& evidence, std::span<const S
   if (const Nanos time = excess.Of(Activity::kCompiling).time; time * 2 >= delay)
     return evidence.Add(kCompiling, time);
 
+  // A loop that is all one function spends as long in it on every rank, working or waiting.
+  if (const Excess::Largest library = excess.Of(Activity::kLibraryCall);
+      library.time * 2 >= delay) {
+    evidence.Add(kFunctionSamples, library.samples);
+    return evidence.Add(kOnHost, library.time, library.name, library.caller);
+  }
   const Excess::Largest call = excess.Of(Activity::kHostCall);
   Excess::Largest code = excess.Of(Activity::kUserCode);
   if (excess.is_sampled() && code.time * 2 < delay) {

@@ -23,6 +23,7 @@ Role InterruptionRole(const RawForm& form) {
 
 Role ReadingRole(const RawForm& form) {
   if (form.category != kRecorderCategory) return Role::kNone;
+  if (form.name == kSampleMark) return Role::kSample;
   if (form.name == kThreadTimesMark) return Role::kThreadTimes;
   return form.name == kProcessorsMark ? Role::kProcessors : Role::kNone;
 }

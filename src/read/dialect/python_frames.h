@@ -6,13 +6,33 @@
 
 namespace stepscope {
 
+// Whether a frame is one that the job's author could change, and no library's that it calls.
+[[nodiscard]] bool NamesUserCode(std::string_view frame);
+
 // Whether the time under a Python frame is PyTorch's own affair, such as dispatching, a backward
-// pass or a wait for other ranks. Saving and logging are chores that the caller chose.
+// pass or a wait for other ranks.
 [[nodiscard]] inline bool RunsTheFramework(std::string_view frame) {
-  if (frame.starts_with("nn.Module: ")) return true;
-  return (StartsWithAny(frame, {"torch/", "triton/"}) || Contains(frame, "/torch/")) &&
-         !ContainsAny(frame, {"/serialization.py", "/tensorboard/", "/distributed/checkpoint/",
-                              "/_tensor_str.py"});
+  return StartsWithAny(frame, {"nn.Module: ", "torch/", "triton/"}) || Contains(frame, "/torch/");
+}
+
+// The exceptions, which the caller chose: saving, logging, and pickling for other ranks.
+[[nodiscard]] inline bool DoesAChore(std::string_view frame) {
+  return ContainsAny(frame, {"/serialization.py", "/tensorboard/", "/distributed/checkpoint/",
+                             "/_tensor_str.py", "): state_dict", "): load_state_dict",
+                             "): _object_to_tensor", "): _tensor_to_object"});
+}
+
+// A call of Python's library that blocks until another thread or process has something for it.
+[[nodiscard]] inline bool WaitsForAResult(std::string_view frame) {
+  return ContainsAny(frame,
+                     {"queue.py(", "threading.py(", "concurrent/futures/", "multiprocessing/"}) &&
+         ContainsAny(frame,
+                     {"): get", "): wait", "): join", "): result", "): recv", "): map", "): next"});
+}
+
+// Autograd's anomaly mode calls this for each operator of the forward pass.
+[[nodiscard]] inline bool FormatsTheStack(std::string_view frame) {
+  return Contains(frame, "torch/fx/traceback.py(") && frame.ends_with("): format_stack");
 }
 
 // From "thread 4711 (MainThread)" to "MainThread".

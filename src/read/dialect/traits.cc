@@ -7,35 +7,12 @@
 #include "base/text.h"
 #include "read/dialect/communication.h"
 #include "read/dialect/kernel_name.h"
+#include "read/dialect/python_frames.h"
 #include "trace/args.h"
 #include "trace/sampling_marks.h"
 
 namespace stepscope {
 namespace {
-
-// PyTorch strips the import path from file names, so libraries are known by their first part.
-bool NamesUserCode(std::string_view frame) {
-  if (!Contains(frame, "): ") || StartsWithAny(frame, {"<built-in", "<frozen", "<string>"}))
-    return false;
-  if (Contains(frame, "/torch/") ||
-      (Contains(frame, "/lib/python") && !Contains(frame, "-packages/")))
-    return false;
-  return !StartsWithAny(frame, {"torch/",         "triton/",       "multiprocessing/",
-                                "concurrent/",    "asyncio/",      "logging/",
-                                "collections/",   "threading.py",  "queue.py",
-                                "selectors.py",   "contextlib.py", "functools.py",
-                                "typing.py",      "runpy.py",      "enum.py",
-                                "abc.py",         "copy.py",       "os.py",
-                                "json/",          "re/",           "re.py",
-                                "inspect.py",     "pickle.py",     "random.py",
-                                "statistics.py",  "subprocess.py", "socket.py",
-                                "ssl.py",         "http/",         "urllib/",
-                                "pathlib",        "shutil.py",     "gzip.py",
-                                "zipfile",        "tarfile.py",    "csv.py",
-                                "dataclasses.py", "importlib/",    "traceback.py",
-                                "heapq.py",       "difflib.py",    "textwrap.py",
-                                "fractions.py"});
-}
 
 bool NamesBackward(std::string_view annotation) {
   const std::string lower = Lowercase(annotation);
@@ -113,6 +90,8 @@ void AddTraits(const RawForm& raw, Form& form) {
     form.Set(Trait::kAutograd, StartsWithAny(name, {"autograd::engine::", "torch::autograd::"}));
     form.Set(Trait::kFusesCollective, form.role == Role::kNone && (name.starts_with("symm_mem::") ||
                                                                    NamesACollective(name)));
+    form.Set(Trait::kReadsScalar, IsAnyOf(name, {"aten::item", "aten::is_nonzero"}));
+    form.Set(Trait::kSeeksNan, IsAnyOf(name, {"aten::isnan", "aten::_is_any_true"}));
     form.Set(Trait::kOnlyAllocates,
              StartsWithAny(name, {"aten::empty", "aten::new_empty", "aten::resize_"}));
   } else if (form.kind == Kind::kPythonCall) {

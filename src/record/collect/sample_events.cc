@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "record/collect/exact_spans.h"
 #include "trace/defect_kinds.h"
@@ -186,6 +188,19 @@ void WriteReading(const SampledTrack& track, const SampleBlock::Processors& proc
   out.End();
 }
 
+// They tell which samples fell between operators. Hours of them would outweigh the rest of a trace.
+void WriteInstants(const SampledTrack& track, std::span<const SampleBlock* const> blocks, Word from,
+                   Word to) {
+  constexpr std::size_t kMost = 100'000;
+  std::vector<Word> instants;
+  for (const SampleBlock* block : blocks) {
+    std::ranges::copy_if(block->sampled, std::back_inserter(instants),
+                         [&](Word ticks) { return from <= ticks && ticks <= to; });
+  }
+  if (instants.size() > kMost) return;
+  for (const Word ticks : instants) track.Instant(kSampleMark, ticks).End();
+}
+
 }  // namespace
 
 SampleEvents::SampleEvents(const Excerpt& excerpt, const Window& window)
@@ -319,6 +334,7 @@ void SampleEvents::Write(KinetoWriter& out, Nanos base, SpansByThread exact) con
   const SampledTrack first_thread = track_of(excerpt_.pid);
   for (const auto& reading : ReadingsWithin(processors, from_, to_))
     WriteReading(first_thread, reading);
+  WriteInstants(first_thread, blocks_, from_, to_);
 }
 
 }  // namespace stepscope

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/text.h"
 #include "process/inspect.h"
@@ -73,8 +74,9 @@ void SampledProcess::LogStack(Word ticks, Interpreter& interpreter,
 void SampledProcess::ReadOwnStacks() {
   using python::Gil;
   using python::Outcome;
+  const Word before = Now();
   const Outcome outcome = own_.python.Read(sample_);
-  const Word ticks = Now();
+  const Word ticks = std::midpoint(before, Now());
   const Nanos now = SteadyClock();
   std::unique_lock lock(mutex_);
   if (outcome == Outcome::kForbidden || outcome == Outcome::kUnknownInterpreter)

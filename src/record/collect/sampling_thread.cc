@@ -3,22 +3,31 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <utility>
+
+#include "base/units.h"
 
 namespace stepscope {
 
 Nanos SamplingPace::After(Nanos cost, std::size_t processes) {
-  // For each process. At the default rate, it is just under a hundredth of a core.
-  constexpr Nanos kAllowance = 80 * kMicrosecond;
+  // For each process. At the default rate and below, it is just under a hundredth of a core.
+  const Nanos allowance = std::max(80 * kMicrosecond, interval_ / 125);
   // Finding a new interpreter costs many rounds' worth, and should leave no gap.
   constexpr Nanos kFreeRounds = 200, kMostStretch = 10;
-  const Nanos allowed = kAllowance * static_cast<Nanos>(std::max<std::size_t>(processes, 1));
-  debt_ = std::clamp<Nanos>(debt_ + cost - allowed, 0, 2 * kFreeRounds * allowed);
+  // For each process, once. A short job needs nearly all its samples to name a function.
+  constexpr Nanos kReserve = 400 * kMillisecond;
+  const auto count = static_cast<Nanos>(std::max<std::size_t>(processes, 1));
+  const Nanos allowed = allowance * count;
+  const Nanos from_reserve =
+      std::max<Nanos>(0, std::min(cost - allowed - allowed / 4, kReserve * count - reserve_spent_));
+  reserve_spent_ += from_reserve;
+  debt_ = std::clamp<Nanos>(debt_ + cost - from_reserve - allowed, 0, 2 * kFreeRounds * allowed);
   const Nanos repaid =
       std::clamp<Nanos>((debt_ - kFreeRounds * allowed) / 10, 0, (kMostStretch - 1) * allowed);
   debt_ -= repaid;
-  return interval_ + interval_ * repaid / allowed;
+  return interval_ + std::llround(static_cast<double>(interval_) * Share(repaid, allowed));
 }
 
 SamplingThread::SamplingThread(SampledProcess::Settings settings, Say say)

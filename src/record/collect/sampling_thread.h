@@ -19,6 +19,7 @@ class SamplingPace {
  private:
   Nanos interval_;
   Nanos debt_ = 0;
+  Nanos reserve_spent_ = 0;
 };
 
 // One thread that samples all the job's processes on this host.

@@ -8,6 +8,9 @@
 #include <vector>
 
 #include "base/units.h"
+#include "facts/host/element_loops.h"
+#include "facts/host/own_frame.h"
+#include "facts/host/sampled_frames.h"
 #include "facts/host/threads.h"
 #include "read/dialect/python_frames.h"
 #include "symptoms/host/interruptions.h"
@@ -19,24 +22,8 @@ namespace {
 constexpr Nanos kShortestSampledPause = 200 * kMicrosecond;
 constexpr Nanos kShortestTracedPause = kMillisecond;
 constexpr Nanos kTracerTimePerCall = 500;
-// No answer lies further up a real stack, and a damaged one may be very deep.
-constexpr int kLongestClimb = 256;
 
 using Code = PythonTime::Code;
-
-struct OwnFrame {
-  EventId frame = kNoEvent;
-  EventId callee = kNoEvent;
-};
-
-OwnFrame OwnFrameAround(const Trace& trace, EventId frame) {
-  EventId callee = kNoEvent;
-  for (int level = 0; frame != kNoEvent && level < kLongestClimb; ++level) {
-    if (trace.FormOf(frame).Has(Trait::kUserCode)) return {frame, callee};
-    callee = std::exchange(frame, trace.parent[frame]);
-  }
-  return {};
-}
 
 // Finds whose each pause is.
 class PauseSorter {
@@ -188,11 +175,16 @@ class PauseSorter {
     advance(window.end);
   }
 
-  // Frames keep no instants, but their edges lie midway between samples.
+  // Where the trace has no instants, they follow roughly from the frames' edges, which lie midway.
   [[nodiscard]] std::vector<Sample> Samples(Nanos interval) const {
     constexpr Nanos kMostInOneFrame = 1000;
+    const std::vector<Nanos> known = SampleInstants(trace_);
     std::vector<Sample> all;
     ForEachLeaf(trace_.info.span, [&](EventId leaf, Interval span) {
+      for (auto instant = std::ranges::lower_bound(known, span.start);
+           instant != known.end() && *instant < span.end; ++instant)
+        all.push_back({*instant, leaf});
+      if (!known.empty()) return;
       const Nanos count =
           std::clamp<Nanos>((span.Length() + interval / 2) / interval, 1, kMostInOneFrame);
       const Nanos each = span.Length() / count;
@@ -204,9 +196,8 @@ class PauseSorter {
 
   [[nodiscard]] std::optional<Code> CodeOf(EventId leaf) const {
     const OwnFrame own = OwnFrameAround(trace_, leaf);
-    if (own.frame == kNoEvent) return std::nullopt;
+    if (own.frame == kNoEvent || own.is_frameworks) return std::nullopt;
     const std::string_view callee = trace_.NameIfAny(own.callee).value_or("");
-    if (RunsTheFramework(callee)) return std::nullopt;
     const EventId caller = OwnFrameAround(trace_, trace_.parent[own.frame]).frame;
     return Code{trace_.Name(own.frame), trace_.NameIfAny(caller).value_or(""), callee};
   }
@@ -254,13 +245,21 @@ std::set<FunctionUse> RareUses(const Facts& facts, const std::vector<PauseSorter
   return rare;
 }
 
-void SortPauses(const Facts& facts, PauseSorter& sorter) {
+// Without stacks, nothing would tell them from an optimizer's loop over its parameters.
+IntervalSet TimeInElementLoops(const Facts& facts) {
+  const Track& thread = facts.trace.tracks[facts.steps[0].thread];
+  if (thread.frames.empty()) return {};
+  return FindElementLoops(facts.trace, thread).Minus(facts.Shared<HostTime>().spoken_for);
+}
+
+void SortPauses(const Facts& facts, const IntervalSet& element_loops, PauseSorter& sorter) {
   const Trace& trace = facts.trace;
   const Track& thread = trace.tracks[facts.steps[0].thread];
   const bool is_sampled = !thread.frames.empty() && trace.info.sampling_interval &&
                           trace.FormOf(thread.frames[0]).Has(Trait::kSampled);
   const IntervalSet pauses =
-      PausesBetweenCalls(facts, is_sampled ? kShortestSampledPause : kShortestTracedPause);
+      PausesBetweenCalls(facts, is_sampled ? kShortestSampledPause : kShortestTracedPause)
+          .Union(element_loops);
   if (is_sampled) return sorter.AddSampled(pauses, trace.info.sampling_interval.value_or(1));
   const IntervalSet own = pauses.Minus(facts.Shared<GilWaits>().time);
   for (const Interval pause : own.intervals()) {
@@ -280,7 +279,8 @@ PythonTime::PythonTime(const Facts& facts) {
       facts.steps[0].source == StepSource::kWholeTrace)
     return;
   PauseSorter sorter(facts);
-  SortPauses(facts, sorter);
+  const IntervalSet element_loops = TimeInElementLoops(facts);
+  SortPauses(facts, element_loops, sorter);
   samples = sorter.samples;
   tracer_time = sorter.tracer_time;
 
@@ -292,8 +292,12 @@ PythonTime::PythonTime(const Facts& facts) {
     const double share =
         piece.share * (1 - Share(collecting.LengthWithin(piece.span), piece.span.Length()));
     loss.Add(piece.span, share);
-    if (const Nanos time = steady.LengthWithin(piece.span))
-      by_code[piece.code] += std::llround(share * static_cast<double>(time));
+    const Nanos time = steady.LengthWithin(piece.span);
+    if (time == 0) continue;
+    by_code[piece.code] += std::llround(share * static_cast<double>(time));
+    if (DoesAChore(piece.code.callee)) continue;  // Printing a tensor reads its elements too.
+    in_element_loops +=
+        std::llround(share * static_cast<double>(element_loops.LengthWithin(piece.span)));
   }
   // Half, since a rank that waits for a later one would be the next limit.
   if (Share(loss.InSteadySteps(facts), steady.Length()) < kLeastShare / 2 ||

@@ -9,7 +9,8 @@
 
 namespace stepscope {
 
-// The long pauses between operators that the job's own Python code makes, step after step.
+// The long pauses between operators that the job's own Python code makes, step after step. Its
+// loops over single elements count as such.
 struct PythonTime {
   // Each is empty if unknown.
   struct Code {
@@ -29,6 +30,7 @@ struct PythonTime {
   HostLoss loss;  // Empty unless it is that large.
   // These cover the steady steps.
   std::map<Code, Nanos> by_code;
+  Nanos in_element_loops = 0;
   std::int64_t samples = 0;  // 0 unless the stacks were sampled.
   Nanos tracer_time = 0;     // What with_stack=True is taken to have added. Not in the loss.
 };
