@@ -111,6 +111,13 @@ def test_generated_tokens_follow_a_schedule(stepscope, tmp_path):
     ] == 160
 
 
+def test_a_beam_search_generates_tokens(stepscope, tmp_path):
+    stepscope.run(*record(tmp_path, "search_beams"))
+    found = stepscope.report("steps", *tmp_path.glob("*.gz"))
+    assert len(found) == 15
+    assert "decode" in {step["phase"] for step in found}
+
+
 def test_a_serving_loop_can_hang(stepscope, background, tmp_path):
     job = background(BINARY, *record(tmp_path, "serve_and_hang", "--hang-after", "2s"))
     job.wait_for("Wrote 1 trace .*hang-step12")

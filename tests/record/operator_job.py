@@ -130,12 +130,16 @@ def serve_and_hang():
     call("aten::randn", 60)
 
 
-def generate():
+def generate(choice=("argmax",)):
     for prompt in range(3):
         call("aten::arange")
         for _ in range(4 + prompt):
-            for name in ("embedding", *("addmm", "gelu") * 40, "argmax", "cat"):
+            for name in ("embedding", *("addmm", "gelu") * 40, *choice, "cat"):
                 call(f"aten::{name}")
+
+
+def search_beams():
+    generate(("topk", "add", "topk"))
 
 
 def pool():

@@ -6,7 +6,7 @@
 namespace stepscope {
 
 ModelCall ModelCallOf(std::string_view name) {
-  if (IsAnyOf(name, {"aten::argmax", "aten::multinomial"})) return ModelCall::kChoice;
+  if (IsAnyOf(name, {"aten::argmax", "aten::multinomial", "aten::topk"})) return ModelCall::kChoice;
   if (IsAnyOf(name, {"aten::embedding", "aten::embedding_bag"})) return ModelCall::kEmbedding;
   const Operation operation = OperationOf(name);
   const bool is_product =
