@@ -79,7 +79,7 @@ std::vector<std::string_view> PhaseNamesOf(const Run& run) {
 void WriteFile(JsonWriter& json, const Run& run, const RunFile& file, const Arguments& arguments) {
   const TraceInfo& info = file.info();
   json.Open('{')
-      .Member("file", &file - run.files.data())
+      .Member("file", run.IndexOf(file))
       .Member("path", info.file)
       .Member("label", info.Label());
   json.Member("place_in_file", info.place_in_file)
