@@ -1,0 +1,100 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "sampled_text.h"
+
+namespace stepscope {
+namespace {
+
+using testing::AllOf;
+using testing::Not;
+
+constexpr const char* kFetch = "torch/utils/data/_utils/fetch.py(47): fetch";
+constexpr const char* kWorkerLoop = "torch/utils/data/_utils/worker.py(227): _worker_loop";
+
+// Steps of 100 ms that wait 80 ms for a batch.
+TraceText WaitingForBatches(std::string_view loader) {
+  TraceText text;
+  for (int step = 0; step < 10; ++step) {
+    const double at = 1 + step * 100'000;
+    text.Step(step, at, 100'000)
+        .Range(fmt::format("enumerate(DataLoader)#_{}DataLoaderIter.__next__", loader), at, 80'000)
+        .Op("aten::mm", at + 80'000, 20'000);
+  }
+  return text;
+}
+
+Strings WithTwoWorkers(double busy_for) {
+  TraceText text = WaitingForBatches("MultiProcessing");
+  for (const int worker : {0, 1}) {
+    NameThread(text, 5 + worker, fmt::format("loader worker {}", worker));
+    AddSamples(
+        text, 1e6,
+        [&](double now) {
+          const double within = std::fmod(now, 100'000);
+          if (within > busy_for)
+            return Strings{kLoop, kWorkerLoop, "multiprocessing/queues.py(9): get"};
+          Strings stack = {kLoop, kWorkerLoop, kFetch, "data.py(7): __getitem__"};
+          if (within > 10'000) stack.emplace_back("data.py(2): decode");
+          return stack;
+        },
+        5 + worker);
+  }
+  EXPECT_THAT(Report("stacks", {text}, "name"), Not(testing::Contains(kLoop)));
+  return Report("findings", {text}, "kind message advice");
+}
+
+TEST(SampledLoading, BusyWorkersAreTooFew) {
+  EXPECT_THAT(
+      WithTwoWorkers(100'000),
+      ElementsAre(AllOf(HasSubstr("data_loading"), HasSubstr("2 workers are busy 100"),
+                        HasSubstr("90.0% is in data.py(2): decode, under data.py(7): __getitem__"),
+                        HasSubstr("Raise num_workers to 10 "))));
+}
+
+TEST(SampledLoading, BusyWorkersLeaveLittleToOtherCures) {
+  TraceText text;
+  for (int step = 0; step < 10; ++step) {
+    const double at = 1 + step * 100'000;
+    text.Step(step, at, 100'000)
+        .Range("enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__", at, 30'000)
+        .Op("aten::mm", at + 80'000, 20'000);
+  }
+  NameThread(text, 5, "loader worker 0");
+  AddSamples(text, 1e6, [](double now) {
+    const double within = std::fmod(now, 100'000);
+    return within > 30'000 && within < 80'000 ? Strings{kLoop, "log.py(2): flush"} : Strings{kLoop};
+  });
+  AddSamples(
+      text, 1e6,
+      [](double now) {
+        return std::fmod(now, 100'000) < 90'000
+                   ? Strings{kLoop, kWorkerLoop, kFetch, "data.py(7): __getitem__"}
+                   : Strings{kLoop, kWorkerLoop, "multiprocessing/queues.py(9): get"};
+      },
+      5);
+  EXPECT_THAT(Report("findings", {text}, "kind lost_ns message"),
+              ElementsAre(HasSubstr("data_loading 30000"),
+                          AllOf(HasSubstr("python_overhead"), HasSubstr("for 50.0 ms"),
+                                HasSubstr("Until data_loading is cured, at most 10.0 ms"))));
+}
+
+TEST(SampledLoading, IdleWorkersAreNot) {
+  EXPECT_THAT(WithTwoWorkers(20'000), ElementsAre(AllOf(HasSubstr("busy only 20.0%"),
+                                                        HasSubstr("More workers would not help"))));
+}
+
+TEST(SampledLoading, WithoutWorkersTheMainThreadTells) {
+  TraceText text = WaitingForBatches("SingleProcess");
+  AddSamples(text, 1e6, [](double now) {
+    return std::fmod(now, 100'000) < 80'000 ? Strings{kLoop, kFetch, "data.py(7): __getitem__"}
+                                            : Strings{kLoop};
+  });
+  EXPECT_THAT(
+      Report("findings", {text}, "message advice"),
+      ElementsAre(AllOf(HasSubstr("is in data.py(7): __getitem__."), HasSubstr("num_workers=4,"))));
+}
+
+}  // namespace
+}  // namespace stepscope
