@@ -1,6 +1,7 @@
 #include "read/dialect/cues.h"
 
 #include "base/text.h"
+#include "read/dialect/model_calls.h"
 #include "read/dialect/operators.h"
 
 namespace stepscope {
@@ -10,6 +11,7 @@ void AddOperatorCues(std::string_view op, Cues& cues) {
   constexpr std::string_view kPrefix = "aten::";
   if (!op.starts_with(kPrefix)) return;
   const Operation operation = OperationOf(op);
+  const ModelCall call = ModelCallOf(op);
   op.remove_prefix(kPrefix.size());
   if (op.ends_with('_')) op.remove_suffix(1);
   cues.Add(Cue::kProduct,
@@ -22,8 +24,8 @@ void AddOperatorCues(std::string_view op, Cues& cues) {
   cues.Add(Cue::kActivation,
            op.ends_with("lu") || IsAnyOf(op, {"tanh", "sigmoid", "hardswish", "mish"}));
   cues.Add(Cue::kPooling, Contains(op, "_pool"));
-  cues.Add(Cue::kEmbedding, IsAnyOf(op, {"embedding", "embedding_bag"}));
-  cues.Add(Cue::kChoice, IsAnyOf(op, {"argmax", "topk", "multinomial"}));
+  cues.Add(Cue::kEmbedding, call == ModelCall::kEmbedding);
+  cues.Add(Cue::kChoice, call == ModelCall::kChoice);
   cues.Add(Cue::kSampling, op == "multinomial");
   cues.Add(Cue::kConcatenation, op == "cat");
   cues.Add(Cue::kNoise, op.starts_with("randn"));
