@@ -20,6 +20,7 @@ namespace {
 
 constexpr Measure kInFunction{"in_function_ns", Unit::kDuration, Combine::kPerStep};
 constexpr Measure kInElementLoops{"element_loops_ns", Unit::kDuration, Combine::kPerStep};
+constexpr Measure kInAutograd{"in_autograd_ns", Unit::kDuration, Combine::kPerStep};
 // Of the costliest function.
 constexpr Measure kFromCaller{"from_caller_ns", Unit::kDuration, Combine::kPerStep};
 constexpr Measure kInCallee{"in_callee_ns", Unit::kDuration, Combine::kPerStep};
@@ -63,6 +64,7 @@ std::optional<Symptom> Observe(const Facts& facts) {
   Evidence& evidence = symptom.evidence;
   AddFunctions(python, evidence);
   if (python.in_element_loops > 0) evidence.Add(kInElementLoops, python.in_element_loops);
+  if (python.in_autograd > 0) evidence.Add(kInAutograd, python.in_autograd);
   if (python.samples > 0) evidence.Add(kSamplesBehind, python.samples);
   if (python.tracer_time > 0) evidence.Add(kTracerTime, python.tracer_time);
   evidence.Add(kHasStacks, !facts.trace.tracks[facts.steps[0].thread].frames.empty());
@@ -85,16 +87,28 @@ std::string CallerAndCallee(const Evidence& evidence) {
   return fmt::format(" {}{}.", is_alone ? "It" : "The first", text);
 }
 
-std::string AdviceFor(const Finding& finding, bool reads_elements) {
-  if (reads_elements)
+bool IsMostly(const Evidence& evidence, const Measure& measure) {
+  return evidence.Real(measure) * 2 > evidence.Real(kInFunction);
+}
+
+std::string_view WhichCode(const Evidence& evidence) {
+  if (IsMostly(evidence, kInElementLoops)) return "that reads tensors element by element";
+  return IsMostly(evidence, kInAutograd) ? "inside an autograd Function or hook"
+                                         : "outside any operator";
+}
+
+std::string AdviceFor(const Finding& finding) {
+  if (IsMostly(finding.evidence, kInElementLoops))
     return "Replace the loop with operators on whole tensors, such as a mask and nonzero(). Or "
-           "call "
-           ".tolist() once, and loop over that.";
+           "call .tolist() once, and loop over that.";
   const Evidence::Item callee = finding.evidence.Top(kInCallee);
   if (WaitsForAResult(callee.subject) &&
       callee.value * 2 >= finding.evidence.Top(kInFunction).value)
     return "It waits for another thread or process. Make that one faster, run several, or ask for "
            "its results further ahead.";
+  if (IsMostly(finding.evidence, kInAutograd))
+    return "Write it with PyTorch's operators on whole tensors; the saving is less by their time. "
+           "If it only logs or checks, run it in fewer steps.";
   return fmt::format(
       "Take that work out of the step: do it ahead of time, cache it, or move it to {}. If it must "
       "stay, replace its Python loops with calls on whole arrays.",
@@ -105,14 +119,12 @@ Wording Word(const Finding& finding) {
   const Evidence& evidence = finding.evidence;
   const bool has_stacks = evidence.Integer(kHasStacks) != 0;
   const std::string names = NameSubjects(evidence, kInFunction);
-  const bool reads_elements = evidence.Real(kInElementLoops) * 2 > evidence.Real(kInFunction);
   Wording wording = {
       fmt::format("{} waits for Python code {} for {}{}.{}{}",
-                  evidence.Integer(kHasDevice) != 0 ? "The GPU" : "The model",
-                  reads_elements ? "that reads tensors element by element" : "outside any operator",
+                  evidence.Integer(kHasDevice) != 0 ? "The GPU" : "The model", WhichCode(evidence),
                   Cost(finding), names.empty() ? "" : ", in " + names,
                   has_stacks ? CallerAndCallee(evidence) : "", FewSamplesNote(evidence)),
-      AdviceFor(finding, reads_elements)};
+      AdviceFor(finding)};
   if (!has_stacks)
     wording.advice +=
         " To see the function, run the job under `stepscope record`, or trace it "
@@ -132,8 +144,8 @@ FindingKind Definition() {
       .name = "python_overhead",
       .title = "Python code holds up every step",
       .saving =
-          "The job's own functions take no time in long pauses between operators, nor in loops "
-          "over single elements",
+          "The job's own functions take no time in long pauses between operators, in autograd's "
+          "Functions and hooks, or in loops over single elements",
       .threshold = Percent(PythonTime::kLeastShare),
       .observe = Observe,
       .least_share = PythonTime::kLeastShare,

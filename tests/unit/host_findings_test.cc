@@ -154,6 +154,30 @@ TEST(PythonOverhead, IncludesALoopOverSingleElements) {
   EXPECT_THAT(HostSavings(ReadingElements("torch/optim/adam.py(9): step")), IsEmpty());
 }
 
+// For 40 ms an operator calls only a product of 10 ms, and the stack ends in `function`.
+TraceText InOperator(std::string_view op, std::string_view args,
+                     std::string_view function = "job.py(9): smooth") {
+  TraceText text = StepsAfterPause(40'000, [&](TraceText& own, double at, int) {
+    own.Span("python_function", function, at, 40'000, kSampledFrame);
+    own.Op(op, at, 40'000, args).Op("aten::mm", at + 30'000, 10'000);
+  });
+  return InSampledMain(text);
+}
+
+TEST(PythonOverhead, SeesIntoAutogradsFunctionsAndHooks) {
+  constexpr std::string_view kNumbered = R"("Sequence number": 7)";
+  constexpr std::string_view kHooked = "autograd::engine::evaluate_function: AccumulateGrad";
+  for (const TraceText& text : {InOperator("Smooth", kNumbered), InOperator(kHooked, "")}) {
+    EXPECT_THAT(HostSavings(text), ElementsAre("python_overhead 30000"));
+    EXPECT_THAT(FirstHostWords(text), AllOf(HasSubstr("inside an autograd Function or hook"),
+                                            HasSubstr("smooth"), Not(HasSubstr("DataLoader"))));
+  }
+  EXPECT_THAT(HostSavings(InOperator(kHooked, "", "torch/_tensor.py(5): backward")), IsEmpty());
+  EXPECT_THAT(HostSavings(InOperator("aten::conv2d", kNumbered)), IsEmpty());
+  EXPECT_THAT(HostSavings(InOperator("CompiledFunction", kNumbered)), IsEmpty());
+  EXPECT_THAT(HostSavings(InOperator("scripted_forward", "")), IsEmpty());
+}
+
 TEST(PythonOverhead, LeavesOutPyTorchAndWhatFewStepsDo) {
   EXPECT_THAT(HostSavings(StepsAfterPause(40'000,
                                           [](TraceText& text, double at, int step) {

@@ -11,7 +11,7 @@ inline constexpr const char* kLoop = "train.py(1): train";
 
 // Samples `stack_at`, outermost first, as the recorder does. A hung thread's last stack is open.
 inline void AddSamples(TraceText& text, double end, const std::function<Strings(double)>& stack_at,
-                int thread = 1, bool is_open = false) {
+                       int thread = 1, bool is_open = false) {
   constexpr double kTick = 10'000;
   struct Frame {
     std::string name;

@@ -1,6 +1,7 @@
 #include "read/dialect/names.h"
 
 #include "base/text.h"
+#include "read/dialect/job_signs.h"
 
 namespace stepscope {
 
@@ -59,6 +60,10 @@ std::string_view BareStream(std::string_view thread) {
 }
 
 bool WrapsBackwardNode(std::string_view op) { return op.starts_with("autograd::engine::"); }
+
+bool MayBeAutogradFunction(std::string_view op) {
+  return !Contains(op, "::") && TechniqueShownBy(Kind::kOperator, op) != Technique::kCompiles;
+}
 
 bool WrapsAnyCollective(std::string_view op) { return op == "record_param_comms"; }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "facts/host/autograd_pauses.h"
 #include "facts/host/element_loops.h"
 #include "facts/host/own_frame.h"
 #include "facts/host/sampled_frames.h"
@@ -245,28 +246,46 @@ std::set<FunctionUse> RareUses(const Facts& facts, const std::vector<PauseSorter
   return rare;
 }
 
-// Without stacks, nothing would tell them from an optimizer's loop over its parameters.
-IntervalSet TimeInElementLoops(const Facts& facts) {
-  const Track& thread = facts.trace.tracks[facts.steps[0].thread];
-  if (thread.frames.empty()) return {};
-  return FindElementLoops(facts.trace, thread).Minus(facts.Shared<HostTime>().spoken_for);
-}
+// Where the thread with the steps may run the job's Python.
+struct Pauses {
+  explicit Pauses(const Facts& facts) {
+    const Trace& trace = facts.trace;
+    const Track& thread = trace.tracks[facts.steps[0].thread];
+    has_stacks = !thread.frames.empty();
+    is_sampled = has_stacks && trace.info.sampling_interval &&
+                 trace.FormOf(thread.frames[0]).Has(Trait::kSampled);
+    const Nanos least = is_sampled ? kShortestSampledPause : kShortestTracedPause;
+    between_calls = PausesBetweenCalls(facts, least);
+    // Without stacks, nothing would tell these from an optimizer's loop or from autograd's work.
+    if (!has_stacks) return;
+    const auto& host = facts.Shared<HostTime>();
+    element_loops = FindElementLoops(trace, thread).Minus(host.spoken_for);
+    in_autograd = Common(PausesInAutograd(facts, facts.steps[0].thread, least), host.unblocked)
+                      .Minus(host.spoken_for)
+                      .Minus(element_loops);
+  }
 
-void SortPauses(const Facts& facts, const IntervalSet& element_loops, PauseSorter& sorter) {
-  const Trace& trace = facts.trace;
-  const Track& thread = trace.tracks[facts.steps[0].thread];
-  const bool is_sampled = !thread.frames.empty() && trace.info.sampling_interval &&
-                          trace.FormOf(thread.frames[0]).Has(Trait::kSampled);
-  const IntervalSet pauses =
-      PausesBetweenCalls(facts, is_sampled ? kShortestSampledPause : kShortestTracedPause)
-          .Union(element_loops);
-  if (is_sampled) return sorter.AddSampled(pauses, trace.info.sampling_interval.value_or(1));
-  const IntervalSet own = pauses.Minus(facts.Shared<GilWaits>().time);
+  bool has_stacks = false;
+  bool is_sampled = false;
+  IntervalSet between_calls;
+  IntervalSet element_loops;
+  IntervalSet in_autograd;
+};
+
+void SortPauses(const Facts& facts, const Pauses& pauses, PauseSorter& sorter) {
+  const IntervalSet outside = pauses.between_calls.Union(pauses.element_loops);
+  if (pauses.is_sampled) {
+    // Apart, so that neither kind of brief pause is named by the other's samples.
+    for (const IntervalSet* kind : {&outside, &pauses.in_autograd})
+      sorter.AddSampled(*kind, facts.trace.info.sampling_interval.value_or(1));
+    return;
+  }
+  const IntervalSet own = outside.Union(pauses.in_autograd).Minus(facts.Shared<GilWaits>().time);
   for (const Interval pause : own.intervals()) {
-    if (thread.frames.empty()) {
-      sorter.AddUnknown(pause);
-    } else {
+    if (pauses.has_stacks) {
       sorter.AddTraced(pause);
+    } else {
+      sorter.AddUnknown(pause);
     }
   }
 }
@@ -279,8 +298,8 @@ PythonTime::PythonTime(const Facts& facts) {
       facts.steps[0].source == StepSource::kWholeTrace)
     return;
   PauseSorter sorter(facts);
-  const IntervalSet element_loops = TimeInElementLoops(facts);
-  SortPauses(facts, element_loops, sorter);
+  const Pauses pauses(facts);
+  SortPauses(facts, pauses, sorter);
   samples = sorter.samples;
   tracer_time = sorter.tracer_time;
 
@@ -294,10 +313,11 @@ PythonTime::PythonTime(const Facts& facts) {
     loss.Add(piece.span, share);
     const Nanos time = steady.LengthWithin(piece.span);
     if (time == 0) continue;
-    by_code[piece.code] += std::llround(share * static_cast<double>(time));
+    const auto lost = [&](Nanos part) { return std::llround(share * static_cast<double>(part)); };
+    by_code[piece.code] += lost(time);
+    in_autograd += lost(pauses.in_autograd.LengthWithin(piece.span));
     if (DoesAChore(piece.code.callee)) continue;  // Printing a tensor reads its elements too.
-    in_element_loops +=
-        std::llround(share * static_cast<double>(element_loops.LengthWithin(piece.span)));
+    in_element_loops += lost(pauses.element_loops.LengthWithin(piece.span));
   }
   // Half, since a rank that waits for a later one would be the next limit.
   if (Share(loss.InSteadySteps(facts), steady.Length()) < kLeastShare / 2 ||
