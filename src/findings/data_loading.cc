@@ -20,6 +20,7 @@ constexpr double kLeastShare = 0.05;
 constexpr int kFewestSlowSteps = 2;
 
 constexpr Measure kSlowestFetch{"slowest_fetch_ns", Unit::kDuration, Combine::kMax};
+constexpr Measure kStartingWorkers{"starting_workers_ns", Unit::kDuration, Combine::kPerStep};
 constexpr Measure kHasWorkers{"has_loader_workers", Unit::kFlag};
 constexpr Measure kHasDevice{"has_device_work", Unit::kFlag};
 // Its subject is the function, and its detail the dataset's function that leads there.
@@ -31,6 +32,8 @@ constexpr Measure kWorkersNeeded{"workers_needed", Unit::kCount};
 
 // Workers that are busy for less of the time are not what holds the batches up.
 constexpr double kFullyBusy = 0.75;
+// Of the wait. Stopping the old workers and the wait for the first batch come on top of it.
+constexpr double kLeastShareOfStarts = 0.15;
 
 void AddSlowFunction(const BatchMaking& making, Evidence& evidence) {
   if (making.by_function.empty()) return;
@@ -63,7 +66,7 @@ std::optional<Symptom> Observe(const Facts& facts) {
   for (const Interval span : loading.intervals()) on_host.Add(span);
   const LostTime& lost = trace.work.empty() ? on_host : facts.Shared<IdleLosses>().data_loading;
   // A rank whose loader is hidden by a later rank's needs the cure too.
-  if (!on_host.Matters()) return std::nullopt;
+  if (!on_host.Matters() || threads.WithRole(Role::kDataLoading).empty()) return std::nullopt;
 
   const EventId slowest =
       std::ranges::max(threads.WithRole(Role::kDataLoading), {}, [&](EventId fetch) {
@@ -77,6 +80,10 @@ std::optional<Symptom> Observe(const Facts& facts) {
   const bool has_workers = !trace.FormOf(slowest).Has(Trait::kLoadsInProcess);
   symptom.evidence.Add(kHasWorkers, has_workers);
   symptom.evidence.Add(kHasDevice, !trace.work.empty());
+  LostTime starting(facts);
+  for (const Interval span : threads.starting_workers().intervals()) starting.Add(span);
+  if (Share(starting.total(), on_host.total()) >= kLeastShareOfStarts)
+    symptom.evidence.Add(kStartingWorkers, starting.total());
   const BatchMaking making(facts, has_workers);
   AddSlowFunction(making, symptom.evidence);
   AddWorkers(making, has_workers, lost.total(), symptom.evidence);
@@ -94,7 +101,15 @@ double LeftByWorkers(const Finding& finding) {
   return HasIdleWorkers(evidence) ? 1 : std::max(0.0, 1 - evidence.Real(kWorkersBusy));
 }
 
+bool SuffersFromRestarts(const Evidence& evidence) {
+  return evidence.Has(kStartingWorkers) && evidence.Real(kWorkersBusy) < kFullyBusy;
+}
+
 std::string DescribeMaking(const Evidence& evidence) {
+  if (SuffersFromRestarts(evidence))
+    return fmt::format(
+        " Its workers are started again for each epoch, which alone takes {} per step.",
+        FormatDuration(evidence.Integer(kStartingWorkers)));
   std::string text;
   if (evidence.Has(kWorkers)) {
     const std::int64_t workers = evidence.Integer(kWorkers);
@@ -114,6 +129,8 @@ std::string Advice(const Evidence& evidence) {
   constexpr std::int64_t kMostWorthNaming = 64;
   constexpr std::string_view kCheaper =
       "decode and augment ahead of time or on the GPU, or read from faster storage.";
+  if (SuffersFromRestarts(evidence))
+    return "Make the DataLoader once, with persistent_workers=True, or lengthen the epochs.";
   const std::int64_t needed = evidence.Integer(kWorkersNeeded);
   const std::string what = evidence.Real(kFunctionShare) >= 1.0 / 3
                                ? evidence.Top(kFunctionShare).subject
@@ -161,7 +178,7 @@ FindingKind Definition() {
   return {
       .name = "data_loading",
       .title = "Waiting for data",
-      .saving = "Fetching a batch takes no time",
+      .saving = "Fetching a batch takes no time, nor starting workers",
       .threshold = Percent(kLeastShare),
       .observe = Observe,
       .least_share = kLeastShare,

@@ -92,7 +92,7 @@ bool IsMostly(const Evidence& evidence, const Measure& measure) {
 }
 
 std::string_view WhichCode(const Evidence& evidence) {
-  if (IsMostly(evidence, kInElementLoops)) return "that reads tensors element by element";
+  if (IsMostly(evidence, kInElementLoops)) return "that goes through tensors element by element";
   return IsMostly(evidence, kInAutograd) ? "inside an autograd Function or hook"
                                          : "outside any operator";
 }
@@ -100,7 +100,7 @@ std::string_view WhichCode(const Evidence& evidence) {
 std::string AdviceFor(const Finding& finding) {
   if (IsMostly(finding.evidence, kInElementLoops))
     return "Replace the loop with operators on whole tensors, such as a mask and nonzero(). Or "
-           "call .tolist() once, and loop over that.";
+           "loop over a list, with one .tolist() before or one torch.tensor() after.";
   const Evidence::Item callee = finding.evidence.Top(kInCallee);
   if (WaitsForAResult(callee.subject) &&
       callee.value * 2 >= finding.evidence.Top(kInFunction).value)

@@ -154,6 +154,21 @@ TEST(PythonOverhead, IncludesALoopOverSingleElements) {
   EXPECT_THAT(HostSavings(ReadingElements("torch/optim/adam.py(9): step")), IsEmpty());
 }
 
+TEST(PythonOverhead, IncludesALoopThatWritesElementsButNotOneThatCopiesRows) {
+  const auto savings = [](std::string_view before, int turns) {
+    TraceText text = StepsAfterPause(40'000, [&](TraceText& own, double at, int) {
+      own.Span("python_function", "job.py(9): fill", at, 40'000, kSampledFrame);
+      const double each = 40'000.0 / turns;
+      for (int turn = 0; turn < turns; ++turn)
+        own.Op(before, at + each * turn, 4).Op("aten::copy_", at + each * turn + 5, each - 6);
+    });
+    return HostSavings(InSampledMain(text));
+  };
+  EXPECT_THAT(savings("aten::select", 1000), ElementsAre("python_overhead 39994"));
+  EXPECT_THAT(savings("aten::select", 400), IsEmpty());
+  EXPECT_THAT(savings("aten::view", 1000), IsEmpty());
+}
+
 // For 40 ms an operator calls only a product of 10 ms, and the stack ends in `function`.
 TraceText InOperator(std::string_view op, std::string_view args,
                      std::string_view function = "job.py(9): smooth") {

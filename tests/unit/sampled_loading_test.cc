@@ -85,6 +85,29 @@ TEST(SampledLoading, IdleWorkersAreNot) {
                                                         HasSubstr("More workers would not help"))));
 }
 
+// Every third step starts workers for 60 ms, and then waits 30 ms for their first batch.
+TEST(SampledLoading, StartingWorkersForEachEpochIsNoPeriodicWork) {
+  TraceText text;
+  for (int step = 0; step < 24; ++step) {
+    const int epoch = step / 3;
+    const double at = 1 + epoch * 210'000 + (step % 3 == 0 ? 0 : 90'000 + step % 3 * 40'000);
+    const double wait = step % 3 == 0 ? 90'000 : 0;
+    text.Step(step, at, wait + 40'000).Op("aten::mm", at + wait, 40'000);
+    if (wait > 0)
+      text.Range("enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__", at + 60'000,
+                 30'000);
+  }
+  AddSamples(text, 8 * 210'000, [](double now) {
+    return std::fmod(now, 210'000) < 60'000
+               ? Strings{kLoop, "torch/utils/data/dataloader.py(433): _get_iterator"}
+               : Strings{kLoop};
+  });
+  EXPECT_THAT(
+      Report("findings", {text}, "kind message advice"),
+      ElementsAre(AllOf(HasSubstr("data_loading"), HasSubstr("started again for each epoch"),
+                        HasSubstr("persistent_workers=True"))));
+}
+
 TEST(SampledLoading, WithoutWorkersTheMainThreadTells) {
   TraceText text = WaitingForBatches("SingleProcess");
   AddSamples(text, 1e6, [](double now) {

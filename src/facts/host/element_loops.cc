@@ -1,58 +1,66 @@
 #include "facts/host/element_loops.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <vector>
 
 #include "read/dialect/cues.h"
+#include "read/dialect/names.h"
 
 namespace stepscope {
 namespace {
 
-constexpr std::int64_t kFewestElementReads = 50;
+constexpr std::int64_t kFewestElements = 50;
 constexpr int kMostOperatorsPerElement = 12;
-// A mean, so that a thread that loses its core for a while is still in the same loop.
-constexpr Nanos kMostTimePerElement = 200 * kMicrosecond;
+// Means, so that a thread that loses its core for a while is still in the same loop. What is
+// written may be a whole row, which is real work if it takes long.
+constexpr Nanos kMostTimePerRead = 200 * kMicrosecond;
+constexpr Nanos kMostTimePerWrite = 50 * kMicrosecond;
 
-// By form: whether it shows that the thread runs a model, or drives a device.
-std::vector<bool> FormsThatEndALoop(const Trace& trace) {
-  std::vector<bool> ends;
-  ends.reserve(trace.forms.size());
-  for (const Form& form : trace.forms) {
-    ends.push_back(form.kind == Kind::kRuntimeCall || form.role != Role::kNone ||
-                   form.Has(Trait::kAutograd) ||
-                   (form.kind == Kind::kOperator && CuesOf(trace, form).Has(Cue::kProduct)));
-  }
-  return ends;
+enum class LoopPart : std::uint8_t { kOther, kRead, kIndex, kAssignment, kEnd };
+
+LoopPart PartInALoop(const Trace& trace, const Form& form) {
+  if (form.Has(Trait::kReadsScalar)) return LoopPart::kRead;
+  // These show that the thread runs a model, or drives a device.
+  if (form.kind == Kind::kRuntimeCall || form.role != Role::kNone || form.Has(Trait::kAutograd))
+    return LoopPart::kEnd;
+  if (form.kind != Kind::kOperator) return LoopPart::kOther;
+  if (CuesOf(trace, form).Has(Cue::kProduct)) return LoopPart::kEnd;
+  if (PicksAnIndex(trace.strings[form.name])) return LoopPart::kIndex;
+  return Assigns(trace.strings[form.name]) ? LoopPart::kAssignment : LoopPart::kOther;
 }
 
 }  // namespace
 
 IntervalSet FindElementLoops(const Trace& trace, const Track& thread) {
   IntervalSet loops;
-  if (std::ssize(thread.calls) < kFewestElementReads ||
-      std::ranges::none_of(trace.forms,
-                           [](const Form& form) { return form.Has(Trait::kReadsScalar); }))
-    return loops;
-  const std::vector<bool> ends_a_loop = FormsThatEndALoop(trace);
-  Interval span;  // From the first read to the last.
-  std::int64_t reads = 0;
-  int since_read = 0;
+  if (std::ssize(thread.calls) < kFewestElements) return loops;
+  std::vector<LoopPart> parts;  // By form.
+  parts.reserve(trace.forms.size());
+  for (const Form& form : trace.forms) parts.push_back(PartInALoop(trace, form));
+
+  Interval span;  // From the first element to the last.
+  std::int64_t elements = 0;
+  Nanos allowed = 0;
+  int since_element = 0;
+  bool follows_index = false;
   const auto close = [&] {
-    if (reads >= kFewestElementReads && span.Length() <= reads * kMostTimePerElement)
-      loops.Add(span);
-    reads = 0;
+    if (elements >= kFewestElements && span.Length() <= allowed) loops.Add(span);
+    elements = 0;
+    allowed = 0;
   };
   for (const EventId call : thread.calls) {
-    const Form& form = trace.FormOf(call);
-    const bool is_outermost = form.kind == Kind::kOperator && trace.op[call] == kNoEvent;
-    if (is_outermost && form.Has(Trait::kReadsScalar)) {
-      span = {reads++ == 0 ? trace.start[call] : span.start, trace.End(call)};
-      since_read = 0;
-    } else if (reads > 0 && (ends_a_loop[trace.form[call]] ||
-                             (is_outermost && ++since_read > kMostOperatorsPerElement))) {
+    const LoopPart part = parts[trace.form[call]];
+    const bool is_outermost = trace.KindOf(call) == Kind::kOperator && trace.op[call] == kNoEvent;
+    const bool is_write = part == LoopPart::kAssignment && follows_index;
+    if (is_outermost && (part == LoopPart::kRead || is_write)) {
+      span = {elements++ == 0 ? trace.start[call] : span.start, trace.End(call)};
+      allowed += is_write ? kMostTimePerWrite : kMostTimePerRead;
+      since_element = 0;
+    } else if (elements > 0 && (part == LoopPart::kEnd ||
+                                (is_outermost && ++since_element > kMostOperatorsPerElement))) {
       close();
     }
+    if (is_outermost) follows_index = part == LoopPart::kIndex;
   }
   close();
   return loops;

@@ -3,6 +3,8 @@
 #include <limits>
 #include <set>
 
+#include "read/dialect/python_frames.h"
+
 namespace stepscope {
 namespace {
 
@@ -17,6 +19,25 @@ struct ThreadUse {
   bool is_listed = false;
   bool occupies = false;
 };
+
+IntervalSet TimeStartingWorkers(const Trace& trace, std::span<const TrackId> threads) {
+  const auto fetches_from_workers = [](const Form& form) {
+    return form.role == Role::kDataLoading && !form.Has(Trait::kLoadsInProcess);
+  };
+  if (std::ranges::none_of(trace.forms, fetches_from_workers)) return {};
+  std::vector<bool> starts;  // By form.
+  starts.reserve(trace.forms.size());
+  for (const Form& form : trace.forms)
+    starts.push_back(form.kind == Kind::kPythonCall && StartsALoader(trace.strings[form.name]));
+  BigVector<Interval> spans;
+  for (const TrackId thread : threads) {
+    if (thread >= trace.tracks.size()) continue;
+    for (const EventId frame : trace.tracks[thread].frames) {
+      if (starts[trace.form[frame]]) spans.push_back(trace.Span(frame));
+    }
+  }
+  return IntervalSet::FromUnsorted(std::move(spans));
+}
 
 }  // namespace
 
@@ -34,6 +55,7 @@ HostThreads::HostThreads(const Facts& facts)
     if (form.Has(Trait::kAutograd)) stepping.insert(form.track);
   }
   stepping_.assign(stepping.begin(), stepping.end());
+  starting_workers_ = TimeStartingWorkers(trace_, stepping_);
 
   for (TrackId thread = 0; thread < trace_.tracks.size(); ++thread) {
     Nanos busy_until = std::numeric_limits<Nanos>::min();
@@ -83,6 +105,9 @@ IntervalSet HostThreads::TimeIn(Role role) const {
   for (const EventId call : WithRole(role)) {
     if (role != Role::kDataLoading || IsStepping(trace_.TrackIdOf(call)))
       spans.push_back(trace_.Span(call));
+  }
+  if (role == Role::kDataLoading) {
+    for (const Interval span : starting_workers_.intervals()) spans.push_back(span);
   }
   return IntervalSet::FromUnsorted(std::move(spans));
 }

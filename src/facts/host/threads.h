@@ -43,6 +43,8 @@ class HostThreads {
   [[nodiscard]] std::span<const EventId> WithRole(Role role) const;
   // When any of them runs. A loader on a side thread prefetches, and holds up nothing.
   [[nodiscard]] IntervalSet TimeIn(Role role) const;
+  // The part of data loading that starts workers. Only stacks show it.
+  [[nodiscard]] const IntervalSet& starting_workers() const { return starting_workers_; }
 
  private:
   void Note(std::span<const EventId> calls, std::size_t index);
@@ -54,6 +56,7 @@ class HostThreads {
   BigVector<EventId> backward_;
   BigVector<EventId> annotations_;
   BigVector<Polling> pollings_;
+  IntervalSet starting_workers_;
 };
 
 }  // namespace stepscope

@@ -61,6 +61,10 @@ std::string_view BareStream(std::string_view thread) {
 
 bool WrapsBackwardNode(std::string_view op) { return op.starts_with("autograd::engine::"); }
 
+bool PicksAnIndex(std::string_view op) { return op == "aten::select"; }
+
+bool Assigns(std::string_view op) { return IsAnyOf(op, {"aten::copy_", "aten::fill_"}); }
+
 bool MayBeAutogradFunction(std::string_view op) {
   return !Contains(op, "::") && TechniqueShownBy(Kind::kOperator, op) != Technique::kCompiles;
 }

@@ -49,6 +49,10 @@ enum class WhyBlocked : std::uint8_t { kAllocates, kSynchronizes, kCopies, kNeed
 // Whether it is autograd's own operator around the one that computes a gradient.
 [[nodiscard]] bool WrapsBackwardNode(std::string_view op);
 
+// `tensor[i] = value` is the one operator, and then the other.
+[[nodiscard]] bool PicksAnIndex(std::string_view op);
+[[nodiscard]] bool Assigns(std::string_view op);
+
 // Whether an operator with a sequence number may be an autograd Function in Python, which has the
 // bare name of its class. So do the backward pass's built-in nodes.
 [[nodiscard]] bool MayBeAutogradFunction(std::string_view op);

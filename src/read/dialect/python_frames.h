@@ -30,6 +30,11 @@ namespace stepscope {
                      {"): get", "): wait", "): join", "): result", "): recv", "): map", "): next"});
 }
 
+// Where a DataLoader starts its workers, which it does for each epoch unless they persist.
+[[nodiscard]] inline bool StartsALoader(std::string_view frame) {
+  return frame.ends_with("): _get_iterator") && Contains(frame, "torch/utils/data/dataloader.py(");
+}
+
 // Autograd's anomaly mode calls this for each operator of the forward pass.
 [[nodiscard]] inline bool FormatsTheStack(std::string_view frame) {
   return Contains(frame, "torch/fx/traceback.py(") && frame.ends_with("): format_stack");
