@@ -6,9 +6,11 @@
 #include <string>
 
 #include "base/units.h"
+#include "facts/host/frame_time.h"
 #include "facts/host/threads.h"
 #include "findings/engine/phrases.h"
 #include "read/dialect/names.h"
+#include "read/dialect/python_frames.h"
 #include "symptoms/batch_making.h"
 #include "symptoms/idle_losses.h"
 
@@ -21,6 +23,7 @@ constexpr int kFewestSlowSteps = 2;
 
 constexpr Measure kSlowestFetch{"slowest_fetch_ns", Unit::kDuration, Combine::kMax};
 constexpr Measure kStartingWorkers{"starting_workers_ns", Unit::kDuration, Combine::kPerStep};
+constexpr Measure kInSampler{"in_sampler_ns", Unit::kDuration, Combine::kPerStep};
 constexpr Measure kHasWorkers{"has_loader_workers", Unit::kFlag};
 constexpr Measure kHasDevice{"has_device_work", Unit::kFlag};
 // Its subject is the function, and its detail the dataset's function that leads there.
@@ -53,17 +56,24 @@ void AddWorkers(const BatchMaking& making, bool has_workers, Nanos lost, Evidenc
     evidence.Add(kWorkers, making.workers);
     evidence.Add(kWorkersBusy, busy);
   }
-  if (making.busy.time == 0 || making.steps <= lost || (has_workers && busy < kFullyBusy)) return;
+  if (making.busy.time == 0 || making.steps <= lost) return;
   const double needed = std::ceil(Share(making.busy.time, making.steps - lost));
+  // If batches differ, workers that are too few on average still rest between the slow ones.
+  if (has_workers && busy < kFullyBusy && needed <= static_cast<double>(making.workers)) return;
   evidence.Add(kWorkersNeeded, std::max(needed, static_cast<double>(making.workers + 1)));
+}
+
+LostTime LostIn(const Facts& facts, const IntervalSet& time) {
+  LostTime lost(facts);
+  for (const Interval span : time.intervals()) lost.Add(span);
+  return lost;
 }
 
 std::optional<Symptom> Observe(const Facts& facts) {
   const Trace& trace = facts.trace;
   const auto& threads = facts.Shared<HostThreads>();
-  LostTime on_host(facts);
   const IntervalSet loading = threads.TimeIn(Role::kDataLoading);
-  for (const Interval span : loading.intervals()) on_host.Add(span);
+  const LostTime on_host = LostIn(facts, loading);
   const LostTime& lost = trace.work.empty() ? on_host : facts.Shared<IdleLosses>().data_loading;
   // A rank whose loader is hidden by a later rank's needs the cure too.
   if (!on_host.Matters() || threads.WithRole(Role::kDataLoading).empty()) return std::nullopt;
@@ -80,10 +90,12 @@ std::optional<Symptom> Observe(const Facts& facts) {
   const bool has_workers = !trace.FormOf(slowest).Has(Trait::kLoadsInProcess);
   symptom.evidence.Add(kHasWorkers, has_workers);
   symptom.evidence.Add(kHasDevice, !trace.work.empty());
-  LostTime starting(facts);
-  for (const Interval span : threads.starting_workers().intervals()) starting.Add(span);
-  if (Share(starting.total(), on_host.total()) >= kLeastShareOfStarts)
-    symptom.evidence.Add(kStartingWorkers, starting.total());
+  const auto add_if_much = [&](const Measure& measure, const IntervalSet& time, double least) {
+    if (const Nanos part = LostIn(facts, time).total(); Share(part, on_host.total()) >= least)
+      symptom.evidence.Add(measure, part);
+  };
+  add_if_much(kStartingWorkers, threads.starting_workers(), kLeastShareOfStarts);
+  add_if_much(kInSampler, TimeInFrames(trace, threads.stepping(), ChoosesSamples), 0.5);
   const BatchMaking making(facts, has_workers);
   AddSlowFunction(making, symptom.evidence);
   AddWorkers(making, has_workers, lost.total(), symptom.evidence);
@@ -92,7 +104,8 @@ std::optional<Symptom> Observe(const Facts& facts) {
 
 // Waiting that the workers' own work does not explain.
 bool HasIdleWorkers(const Evidence& evidence) {
-  return evidence.Has(kWorkersBusy) && evidence.Real(kWorkersBusy) < kFullyBusy;
+  return evidence.Has(kWorkersBusy) && evidence.Real(kWorkersBusy) < kFullyBusy &&
+         !evidence.Has(kWorkersNeeded);
 }
 
 // No step can be shorter than the workers take to make its batches.
@@ -106,6 +119,9 @@ bool SuffersFromRestarts(const Evidence& evidence) {
 }
 
 std::string DescribeMaking(const Evidence& evidence) {
+  if (evidence.Has(kInSampler))
+    return fmt::format(" Its sampler, which no worker can take over, takes {} per step.",
+                       FormatDuration(evidence.Integer(kInSampler)));
   if (SuffersFromRestarts(evidence))
     return fmt::format(
         " Its workers are started again for each epoch, which alone takes {} per step.",
@@ -129,8 +145,12 @@ std::string Advice(const Evidence& evidence) {
   constexpr std::int64_t kMostWorthNaming = 64;
   constexpr std::string_view kCheaper =
       "decode and augment ahead of time or on the GPU, or read from faster storage.";
+  if (evidence.Has(kInSampler))
+    return "If each step calls iter() on the DataLoader, keep one iterator. Otherwise have the "
+           "sampler draw a whole epoch's indices at once.";
   if (SuffersFromRestarts(evidence))
-    return "Make the DataLoader once, with persistent_workers=True, or lengthen the epochs.";
+    return "Make the DataLoader once, with persistent_workers=True. If each step calls iter() on "
+           "it, keep one iterator.";
   const std::int64_t needed = evidence.Integer(kWorkersNeeded);
   const std::string what = evidence.Real(kFunctionShare) >= 1.0 / 3
                                ? evidence.Top(kFunctionShare).subject
@@ -147,8 +167,12 @@ std::string Advice(const Evidence& evidence) {
         needed > 0 ? fmt::format(" Without the cores for that, make {} cheaper.", what) : "");
   if (needed > 0)
     return fmt::format(
-        "Raise num_workers to {} if there are cores for them. Otherwise make {} cheaper: {}",
-        needed, what, kCheaper);
+        "Raise num_workers to {} if there are cores for them{}. Otherwise make {} cheaper: {}",
+        needed,
+        evidence.Real(kWorkersBusy) < kFullyBusy
+            ? ", and prefetch_factor too, since some batches are much slower"
+            : "",
+        what, kCheaper);
   if (HasIdleWorkers(evidence))
     return "More workers would not help. If the waits are at the start of each epoch, set "
            "persistent_workers=True or lengthen the epochs. If some batches are much slower, raise "

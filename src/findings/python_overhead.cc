@@ -21,6 +21,7 @@ namespace {
 constexpr Measure kInFunction{"in_function_ns", Unit::kDuration, Combine::kPerStep};
 constexpr Measure kInElementLoops{"element_loops_ns", Unit::kDuration, Combine::kPerStep};
 constexpr Measure kInAutograd{"in_autograd_ns", Unit::kDuration, Combine::kPerStep};
+constexpr Measure kInChores{"in_chores_ns", Unit::kDuration, Combine::kPerStep};
 // Of the costliest function.
 constexpr Measure kFromCaller{"from_caller_ns", Unit::kDuration, Combine::kPerStep};
 constexpr Measure kInCallee{"in_callee_ns", Unit::kDuration, Combine::kPerStep};
@@ -65,6 +66,7 @@ std::optional<Symptom> Observe(const Facts& facts) {
   AddFunctions(python, evidence);
   if (python.in_element_loops > 0) evidence.Add(kInElementLoops, python.in_element_loops);
   if (python.in_autograd > 0) evidence.Add(kInAutograd, python.in_autograd);
+  if (python.in_chores > 0) evidence.Add(kInChores, python.in_chores);
   if (python.samples > 0) evidence.Add(kSamplesBehind, python.samples);
   if (python.tracer_time > 0) evidence.Add(kTracerTime, python.tracer_time);
   evidence.Add(kHasStacks, !facts.trace.tracks[facts.steps[0].thread].frames.empty());
@@ -93,6 +95,7 @@ bool IsMostly(const Evidence& evidence, const Measure& measure) {
 
 std::string_view WhichCode(const Evidence& evidence) {
   if (IsMostly(evidence, kInElementLoops)) return "that goes through tensors element by element";
+  if (IsMostly(evidence, kInChores)) return "and the operators that it calls";
   return IsMostly(evidence, kInAutograd) ? "inside an autograd Function or hook"
                                          : "outside any operator";
 }
@@ -106,6 +109,8 @@ std::string AdviceFor(const Finding& finding) {
       callee.value * 2 >= finding.evidence.Top(kInFunction).value)
     return "It waits for another thread or process. Make that one faster, run several, or ask for "
            "its results further ahead.";
+  if (IsMostly(finding.evidence, kInChores))
+    return "Do that once before the loop, or only in every hundredth step or so.";
   if (IsMostly(finding.evidence, kInAutograd))
     return "Write it with PyTorch's operators on whole tensors; the saving is less by their time. "
            "If it only logs or checks, run it in fewer steps.";
@@ -145,7 +150,7 @@ FindingKind Definition() {
       .title = "Python code holds up every step",
       .saving =
           "The job's own functions take no time in long pauses between operators, in autograd's "
-          "Functions and hooks, or in loops over single elements",
+          "Functions and hooks, in loops over single elements, or for chores",
       .threshold = Percent(PythonTime::kLeastShare),
       .observe = Observe,
       .least_share = PythonTime::kLeastShare,

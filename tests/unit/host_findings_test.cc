@@ -131,6 +131,23 @@ TEST(PythonOverhead, CountsAChoreDeepInPyTorch) {
               AllOf(HasSubstr("in job.py(9): report."), HasSubstr("_tensor_to_object")));
 }
 
+TEST(PythonOverhead, AChoreIncludesItsOperators) {
+  const auto calling = [](std::string_view callee) {
+    TraceText text = StepsAfterPause(40'000, [&](TraceText& own, double at, int) {
+      own.Span("python_function", callee, at, 40'000, kSampledFrame)
+          .Op("aten::uniform_", at, 40'000);
+    });
+    return InSampledMain(text);
+  };
+  for (const char* chore : {"torch/nn/modules/linear.py(9): __init__", "copy.py(9): deepcopy"}) {
+    EXPECT_THAT(HostSavings(calling(chore)), ElementsAre("python_overhead 40000"));
+    EXPECT_THAT(FirstHostWords(calling(chore)),
+                AllOf(HasSubstr(chore), HasSubstr("once before the loop")));
+  }
+  EXPECT_THAT(HostSavings(calling("torch/nn/modules/linear.py(9): forward")), IsEmpty());
+  EXPECT_THAT(HostSavings(calling("runs/tensorboard/train.py(9): step")), IsEmpty());
+}
+
 TEST(PythonOverhead, AWaitForAnotherThreadIsNotToBeMovedToOne) {
   EXPECT_THAT(FirstHostWords(PausingWithin({"queue.py(177): get", "threading.py(3): wait"})),
               AllOf(HasSubstr("It waits for another thread"), Not(HasSubstr("move it"))));

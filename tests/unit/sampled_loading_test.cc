@@ -85,6 +85,24 @@ TEST(SampledLoading, IdleWorkersAreNot) {
                                                         HasSubstr("More workers would not help"))));
 }
 
+TEST(SampledLoading, WorkersThatRestAreTooFewIfTheirWorkExceedsTheCuredStep) {
+  EXPECT_THAT(WithTwoWorkers(50'000),
+              ElementsAre(AllOf(HasSubstr("Raise num_workers to 5 "), HasSubstr("prefetch_factor"),
+                                Not(HasSubstr("would not help")))));
+}
+
+TEST(SampledLoading, NoWorkerHelpsASlowSampler) {
+  TraceText text = WaitingForBatches("SingleProcess");
+  AddSamples(text, 1e6, [](double now) {
+    return std::fmod(now, 100'000) < 80'000
+               ? Strings{kLoop, "torch/utils/data/dataloader.py(714): _next_index"}
+               : Strings{kLoop};
+  });
+  EXPECT_THAT(Report("findings", {text}, "message advice"),
+              ElementsAre(AllOf(HasSubstr("Its sampler"), HasSubstr("80.0 ms per step."),
+                                Not(HasSubstr("num_workers")))));
+}
+
 // Every third step starts workers for 60 ms, and then waits 30 ms for their first batch.
 TEST(SampledLoading, StartingWorkersForEachEpochIsNoPeriodicWork) {
   TraceText text;

@@ -3,6 +3,7 @@
 #include <limits>
 #include <set>
 
+#include "facts/host/frame_time.h"
 #include "read/dialect/python_frames.h"
 
 namespace stepscope {
@@ -20,23 +21,8 @@ struct ThreadUse {
   bool occupies = false;
 };
 
-IntervalSet TimeStartingWorkers(const Trace& trace, std::span<const TrackId> threads) {
-  const auto fetches_from_workers = [](const Form& form) {
-    return form.role == Role::kDataLoading && !form.Has(Trait::kLoadsInProcess);
-  };
-  if (std::ranges::none_of(trace.forms, fetches_from_workers)) return {};
-  std::vector<bool> starts;  // By form.
-  starts.reserve(trace.forms.size());
-  for (const Form& form : trace.forms)
-    starts.push_back(form.kind == Kind::kPythonCall && StartsALoader(trace.strings[form.name]));
-  BigVector<Interval> spans;
-  for (const TrackId thread : threads) {
-    if (thread >= trace.tracks.size()) continue;
-    for (const EventId frame : trace.tracks[thread].frames) {
-      if (starts[trace.form[frame]]) spans.push_back(trace.Span(frame));
-    }
-  }
-  return IntervalSet::FromUnsorted(std::move(spans));
+bool FetchesFromWorkers(const Form& form) {
+  return form.role == Role::kDataLoading && !form.Has(Trait::kLoadsInProcess);
 }
 
 }  // namespace
@@ -55,7 +41,8 @@ HostThreads::HostThreads(const Facts& facts)
     if (form.Has(Trait::kAutograd)) stepping.insert(form.track);
   }
   stepping_.assign(stepping.begin(), stepping.end());
-  starting_workers_ = TimeStartingWorkers(trace_, stepping_);
+  if (std::ranges::any_of(trace_.forms, FetchesFromWorkers))
+    starting_workers_ = TimeInFrames(trace_, stepping_, StartsALoader);
 
   for (TrackId thread = 0; thread < trace_.tracks.size(); ++thread) {
     Nanos busy_until = std::numeric_limits<Nanos>::min();

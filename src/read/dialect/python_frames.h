@@ -15,11 +15,18 @@ namespace stepscope {
   return StartsWithAny(frame, {"nn.Module: ", "torch/", "triton/"}) || Contains(frame, "/torch/");
 }
 
-// The exceptions, which the caller chose: saving, logging, and pickling for other ranks.
+// The exceptions, which the caller chose: saving, logging, pickling for other ranks, and building
+// layers.
 [[nodiscard]] inline bool DoesAChore(std::string_view frame) {
   return ContainsAny(frame, {"/serialization.py", "/tensorboard/", "/distributed/checkpoint/",
                              "/_tensor_str.py", "): state_dict", "): load_state_dict",
-                             "): _object_to_tensor", "): _tensor_to_object"});
+                             "): _object_to_tensor", "): _tensor_to_object"}) ||
+         (frame.ends_with("): __init__") && Contains(frame, "torch/nn/modules/"));
+}
+
+// Whether the operators under a frame are no part of running the model.
+[[nodiscard]] inline bool CallsOperatorsForAChore(std::string_view frame) {
+  return (DoesAChore(frame) || frame.ends_with("): deepcopy")) && !NamesUserCode(frame);
 }
 
 // A call of Python's library that blocks until another thread or process has something for it.
@@ -33,6 +40,11 @@ namespace stepscope {
 // Where a DataLoader starts its workers, which it does for each epoch unless they persist.
 [[nodiscard]] inline bool StartsALoader(std::string_view frame) {
   return frame.ends_with("): _get_iterator") && Contains(frame, "torch/utils/data/dataloader.py(");
+}
+
+// Where it asks its sampler for a batch's indices, which is never in a worker.
+[[nodiscard]] inline bool ChoosesSamples(std::string_view frame) {
+  return frame.ends_with("): _next_index") && Contains(frame, "torch/utils/data/dataloader.py(");
 }
 
 // Autograd's anomaly mode calls this for each operator of the forward pass.

@@ -8,20 +8,15 @@
 #include <vector>
 
 #include "base/units.h"
-#include "facts/host/autograd_pauses.h"
-#include "facts/host/element_loops.h"
 #include "facts/host/own_frame.h"
 #include "facts/host/sampled_frames.h"
 #include "facts/host/threads.h"
-#include "read/dialect/python_frames.h"
 #include "symptoms/host/interruptions.h"
+#include "symptoms/host/python_pauses.h"
 
 namespace stepscope {
 namespace {
 
-// Shorter pauses are the cost of calling operators, which tracing every Python call multiplies.
-constexpr Nanos kShortestSampledPause = 200 * kMicrosecond;
-constexpr Nanos kShortestTracedPause = kMillisecond;
 constexpr Nanos kTracerTimePerCall = 500;
 
 using Code = PythonTime::Code;
@@ -74,6 +69,7 @@ class PauseSorter {
   // A pause's edges are exact and a frame's are not, so the samples in a pause share it out. A
   // brief pause may have none, so all of those share theirs.
   void AddSampled(const IntervalSet& pauses, Nanos interval) {
+    if (pauses.empty()) return;
     std::vector<Sample> all = Samples(interval);
     IntervalSet brief;
     for (const Interval pause : pauses.intervals()) {
@@ -246,41 +242,17 @@ std::set<FunctionUse> RareUses(const Facts& facts, const std::vector<PauseSorter
   return rare;
 }
 
-// Where the thread with the steps may run the job's Python.
-struct Pauses {
-  explicit Pauses(const Facts& facts) {
-    const Trace& trace = facts.trace;
-    const Track& thread = trace.tracks[facts.steps[0].thread];
-    has_stacks = !thread.frames.empty();
-    is_sampled = has_stacks && trace.info.sampling_interval &&
-                 trace.FormOf(thread.frames[0]).Has(Trait::kSampled);
-    const Nanos least = is_sampled ? kShortestSampledPause : kShortestTracedPause;
-    between_calls = PausesBetweenCalls(facts, least);
-    // Without stacks, nothing would tell these from an optimizer's loop or from autograd's work.
-    if (!has_stacks) return;
-    const auto& host = facts.Shared<HostTime>();
-    element_loops = FindElementLoops(trace, thread).Minus(host.spoken_for);
-    in_autograd = Common(PausesInAutograd(facts, facts.steps[0].thread, least), host.unblocked)
-                      .Minus(host.spoken_for)
-                      .Minus(element_loops);
-  }
-
-  bool has_stacks = false;
-  bool is_sampled = false;
-  IntervalSet between_calls;
-  IntervalSet element_loops;
-  IntervalSet in_autograd;
-};
-
-void SortPauses(const Facts& facts, const Pauses& pauses, PauseSorter& sorter) {
+void SortPauses(const Facts& facts, const PythonPauses& pauses, PauseSorter& sorter) {
   const IntervalSet outside = pauses.between_calls.Union(pauses.element_loops);
   if (pauses.is_sampled) {
-    // Apart, so that neither kind of brief pause is named by the other's samples.
-    for (const IntervalSet* kind : {&outside, &pauses.in_autograd})
+    // Apart, so that no kind of brief pause is named by another's samples.
+    for (const IntervalSet* kind : {&outside, &pauses.in_autograd, &pauses.in_chores})
       sorter.AddSampled(*kind, facts.trace.info.sampling_interval.value_or(1));
     return;
   }
-  const IntervalSet own = outside.Union(pauses.in_autograd).Minus(facts.Shared<GilWaits>().time);
+  const IntervalSet own = outside.Union(pauses.in_autograd)
+                              .Union(pauses.in_chores)
+                              .Minus(facts.Shared<GilWaits>().time);
   for (const Interval pause : own.intervals()) {
     if (pauses.has_stacks) {
       sorter.AddTraced(pause);
@@ -298,7 +270,7 @@ PythonTime::PythonTime(const Facts& facts) {
       facts.steps[0].source == StepSource::kWholeTrace)
     return;
   PauseSorter sorter(facts);
-  const Pauses pauses(facts);
+  const PythonPauses pauses(facts);
   SortPauses(facts, pauses, sorter);
   samples = sorter.samples;
   tracer_time = sorter.tracer_time;
@@ -316,7 +288,7 @@ PythonTime::PythonTime(const Facts& facts) {
     const auto lost = [&](Nanos part) { return std::llround(share * static_cast<double>(part)); };
     by_code[piece.code] += lost(time);
     in_autograd += lost(pauses.in_autograd.LengthWithin(piece.span));
-    if (DoesAChore(piece.code.callee)) continue;  // Printing a tensor reads its elements too.
+    in_chores += lost(pauses.in_chores.LengthWithin(piece.span));
     in_element_loops += lost(pauses.element_loops.LengthWithin(piece.span));
   }
   // Half, since a rank that waits for a later one would be the next limit.

@@ -9,8 +9,7 @@
 
 namespace stepscope {
 
-// The long pauses between operators that the job's own Python code makes, step after step. Its
-// loops over single elements count as such, and so do pauses in autograd's Functions and hooks.
+// The time that the job's own Python code takes in its PythonPauses, step after step.
 struct PythonTime {
   // Each is empty if unknown.
   struct Code {
@@ -32,6 +31,7 @@ struct PythonTime {
   std::map<Code, Nanos> by_code;
   Nanos in_element_loops = 0;
   Nanos in_autograd = 0;
+  Nanos in_chores = 0;
   std::int64_t samples = 0;  // 0 unless the stacks were sampled.
   Nanos tracer_time = 0;     // What with_stack=True is taken to have added. Not in the loss.
 };
