@@ -90,6 +90,12 @@ class Block(nn.Module):  # type: ignore[misc]
         return x + self.down(self.up(self.norm(x)).relu())
 
 
+# Inside an operator, a sleep stands for the model's work and not for slow Python.
+OPERATORS = torch.library.Library("bench", "DEF")
+OPERATORS.define("work(float seconds) -> ()")
+OPERATORS.impl("work", time.sleep, "CompositeExplicitAutograd")
+
+
 class Layers(torch.autograd.Function):  # type: ignore[misc]
     """Takes the time of a stage's layers. The fault gives stage 1 four times the others' share."""
 
@@ -101,12 +107,12 @@ class Layers(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(_: object, x: torch.Tensor) -> torch.Tensor:
-        time.sleep(Layers.seconds())
+        torch.ops.bench.work(Layers.seconds())
         return x.clone()
 
     @staticmethod
     def backward(_: object, gradient: torch.Tensor) -> torch.Tensor:
-        time.sleep(2 * Layers.seconds())
+        torch.ops.bench.work(2 * Layers.seconds())
         return gradient
 
 

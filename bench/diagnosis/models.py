@@ -103,16 +103,22 @@ class MessagePassing(nn.Module):  # type: ignore[misc]
         return self.update(x.index_add(1, receivers, functional.gelu(self.message(ends))))
 
 
+# Inside an operator, a sleep stands for the model's work and not for slow Python.
+OPERATORS = torch.library.Library("bench", "DEF")
+OPERATORS.define("work(float seconds) -> ()")
+OPERATORS.impl("work", time.sleep, "CompositeExplicitAutograd")
+
+
 class Wait(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(context: Any, x: Tensor, seconds: float) -> Tensor:
         context.seconds = seconds
-        time.sleep(seconds)
+        torch.ops.bench.work(seconds)
         return x.clone()
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        time.sleep(2 * context.seconds)
+        torch.ops.bench.work(2 * context.seconds)
         return gradient, None
 
 
