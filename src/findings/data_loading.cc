@@ -18,6 +18,8 @@ namespace stepscope::findings::data_loading {
 namespace {
 
 constexpr double kLeastShare = 0.05;
+constexpr double kLeastShareOfHandingOver = 0.10;
+constexpr Nanos kLongestHandOver = 10 * kMillisecond;
 // A single stall is more likely the start of an epoch.
 constexpr int kFewestSlowSteps = 2;
 
@@ -63,6 +65,18 @@ void AddWorkers(const BatchMaking& making, bool has_workers, Nanos lost, Evidenc
   evidence.Add(kWorkersNeeded, std::max(needed, static_cast<double>(making.workers + 1)));
 }
 
+// Waiting that the workers' own work does not explain.
+bool HasIdleWorkers(const Evidence& evidence) {
+  return evidence.Has(kWorkersBusy) && evidence.Real(kWorkersBusy) < kFullyBusy &&
+         !evidence.Has(kWorkersNeeded);
+}
+
+// Taking over a batch that is ready costs a few milliseconds too, whatever the loader's settings.
+bool OnlyHandsOver(const Evidence& evidence) {
+  return HasIdleWorkers(evidence) && evidence.Integer(kSlowestFetch) < kLongestHandOver &&
+         !evidence.Has(kStartingWorkers) && !evidence.Has(kInSampler);
+}
+
 LostTime LostIn(const Facts& facts, const IntervalSet& time) {
   LostTime lost(facts);
   for (const Interval span : time.intervals()) lost.Add(span);
@@ -99,13 +113,9 @@ std::optional<Symptom> Observe(const Facts& facts) {
   const BatchMaking making(facts, has_workers);
   AddSlowFunction(making, symptom.evidence);
   AddWorkers(making, has_workers, lost.total(), symptom.evidence);
+  if (OnlyHandsOver(symptom.evidence) && on_host.ShareOfSteps() < kLeastShareOfHandingOver)
+    return std::nullopt;
   return symptom;
-}
-
-// Waiting that the workers' own work does not explain.
-bool HasIdleWorkers(const Evidence& evidence) {
-  return evidence.Has(kWorkersBusy) && evidence.Real(kWorkersBusy) < kFullyBusy &&
-         !evidence.Has(kWorkersNeeded);
 }
 
 // No step can be shorter than the workers take to make its batches.
@@ -203,7 +213,9 @@ FindingKind Definition() {
       .name = "data_loading",
       .title = "Waiting for data",
       .saving = "Fetching a batch takes no time, nor starting workers",
-      .threshold = Percent(kLeastShare),
+      .threshold = fmt::format("{}; {} if the workers are mostly idle and no fetch takes {}",
+                               Percent(kLeastShare), Percent(kLeastShareOfHandingOver),
+                               FormatDuration(kLongestHandOver)),
       .observe = Observe,
       .least_share = kLeastShare,
       .claims_slow_steps_from = kFewestSlowSteps,

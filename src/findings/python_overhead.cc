@@ -113,7 +113,8 @@ std::string AdviceFor(const Finding& finding) {
     return "Do that once before the loop, or only in every hundredth step or so.";
   if (IsMostly(finding.evidence, kInAutograd))
     return "Write it with PyTorch's operators on whole tensors; the saving is less by their time. "
-           "If it only logs or checks, run it in fewer steps.";
+           "If it only logs or checks, run it in fewer steps. If it calls a compiled extension, "
+           "that is what is slow.";
   return fmt::format(
       "Take that work out of the step: do it ahead of time, cache it, or move it to {}. If it must "
       "stay, replace its Python loops with calls on whole arrays.",

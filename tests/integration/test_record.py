@@ -179,6 +179,22 @@ def test_anomaly_detection_is_found(torch_python, stepscope, tmp_path):
     assert "anomaly_detection" in [finding["kind"] for finding in findings]
 
 
+@pytest.mark.parametrize(
+    ("place", "words"),
+    [
+        ("function", "inside an autograd Function or hook"),
+        ("hook", "inside an autograd Function or hook"),
+        ("sampler", "Its sampler"),
+        ("workers", "started again for each epoch"),
+    ],
+)
+def test_a_pause_inside_pytorch_is_placed(torch_python, stepscope, tmp_path, place, words):
+    result = stepscope.run(*record(tmp_path), torch_python, JOBS / "hidden_python.py", place)
+    assert result.returncode == 0, result.stderr
+    findings = stepscope.report("findings", *tmp_path.glob("*.gz"))
+    assert any(words in finding["message"] for finding in findings), findings
+
+
 def test_what_we_wrap_behaves_as_before(torch_python, stepscope, tmp_path):
     job = (torch_python, JOBS / "wrapped.py")
     alone = subprocess.run(job, capture_output=True, text=True)

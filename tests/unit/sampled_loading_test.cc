@@ -91,6 +91,29 @@ TEST(SampledLoading, WorkersThatRestAreTooFewIfTheirWorkExceedsTheCuredStep) {
                                 Not(HasSubstr("would not help")))));
 }
 
+TEST(SampledLoading, HandingOverAReadyBatchMustCostMoreToBeAFinding) {
+  const auto kinds = [](double step_length, double fetch) {
+    TraceText text;
+    for (int step = 0; step < 20; ++step) {
+      const double at = 1 + step * step_length;
+      text.Step(step, at, step_length)
+          .Range("enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__", at, fetch)
+          .Op("aten::mm", at + fetch, step_length - fetch);
+    }
+    NameThread(text, 5, "loader worker 0");
+    AddSamples(
+        text, 20 * step_length,
+        [](double) {
+          return Strings{kLoop, kWorkerLoop};
+        },
+        5);
+    return Report("findings", {text}, "kind");
+  };
+  EXPECT_THAT(kinds(30'000, 2000), IsEmpty());
+  EXPECT_THAT(kinds(30'000, 4000), ElementsAre("data_loading"));
+  EXPECT_THAT(kinds(300'000, 20'000), ElementsAre("data_loading"));
+}
+
 TEST(SampledLoading, NoWorkerHelpsASlowSampler) {
   TraceText text = WaitingForBatches("SingleProcess");
   AddSamples(text, 1e6, [](double now) {
