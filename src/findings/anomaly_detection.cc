@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <optional>
-#include <utility>
 
 #include "base/units.h"
+#include "facts/host/frame_time.h"
 #include "findings/engine/phrases.h"
 #include "read/dialect/python_frames.h"
 #include "symptoms/anomaly_checks.h"
@@ -18,20 +18,12 @@ constexpr double kLeastShare = 0.03;
 constexpr Measure kChecks{"checks", Unit::kNumber, Combine::kPerStep};
 constexpr Measure kHasStacks{"has_stacks", Unit::kFlag};
 
-IntervalSet TimeFormattingStacks(const Trace& trace, const Track& thread) {
-  BigVector<Interval> spans;
-  for (const EventId frame : thread.frames) {
-    if (FormatsTheStack(trace.Name(frame))) spans.push_back(trace.Span(frame));
-  }
-  return IntervalSet::FromUnsorted(std::move(spans));
-}
-
 std::optional<Symptom> Observe(const Facts& facts) {
   const Trace& trace = facts.trace;
   const auto& checks = facts.Shared<AnomalyChecks>();
   if (checks.count == 0) return std::nullopt;
-  const Track& thread = trace.tracks[facts.steps[0].thread];
-  const IntervalSet on_host = checks.time.Union(TimeFormattingStacks(trace, thread));
+  const TrackId thread = facts.steps[0].thread;
+  const IntervalSet on_host = checks.time.Union(TimeInFrames(trace, {&thread, 1}, FormatsTheStack));
   LostTime lost(facts);
   for (const Interval span : on_host.intervals()) lost.Add(span);
 
@@ -48,7 +40,7 @@ std::optional<Symptom> Observe(const Facts& facts) {
   Symptom symptom = lost.ToSymptom();
   symptom.Cure(facts, cure);
   symptom.evidence.Add(kChecks, checks.count);
-  symptom.evidence.Add(kHasStacks, !thread.frames.empty());
+  symptom.evidence.Add(kHasStacks, !trace.tracks[thread].frames.empty());
   return symptom;
 }
 

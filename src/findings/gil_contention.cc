@@ -11,7 +11,7 @@
 #include "facts/host/threads.h"
 #include "findings/engine/host_phrases.h"
 #include "findings/engine/phrases.h"
-#include "read/dialect/python_frames.h"
+#include "read/dialect/frame_names.h"
 #include "symptoms/host/interruptions.h"
 #include "symptoms/host/python_time.h"
 #include "trace/args.h"

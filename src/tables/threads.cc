@@ -3,7 +3,7 @@
 
 #include "base/interval_set.h"
 #include "facts/host/thread_times.h"
-#include "read/dialect/python_frames.h"
+#include "read/dialect/frame_names.h"
 #include "tables/engine/table_spec.h"
 
 namespace stepscope {

@@ -52,12 +52,4 @@ namespace stepscope {
   return Contains(frame, "torch/fx/traceback.py(") && frame.ends_with("): format_stack");
 }
 
-// From "thread 4711 (MainThread)" to "MainThread".
-[[nodiscard]] inline std::string_view BareThreadName(std::string_view label) {
-  const std::size_t open = label.find(" (");
-  if (!label.starts_with("thread ") || open == std::string_view::npos || !label.ends_with(')'))
-    return label;
-  return label.substr(open + 2, label.size() - open - 3);
-}
-
 }  // namespace stepscope
