@@ -97,9 +97,6 @@ std::optional<Symptom> Observe(const Facts& facts) {
         return facts.IsSteady(facts.StepIndex(fetch)) ? trace.duration[fetch] : 0;
       });
   Symptom symptom = lost.ToSymptom();
-  Change cure(facts);
-  cure.ScaleHost(loading, 0);
-  symptom.Cure(facts, cure);
   symptom.evidence.Add(kSlowestFetch, trace.duration[slowest]);
   const bool has_workers = !trace.FormOf(slowest).Has(Trait::kLoadsInProcess);
   symptom.evidence.Add(kHasWorkers, has_workers);
@@ -115,6 +112,9 @@ std::optional<Symptom> Observe(const Facts& facts) {
   AddWorkers(making, has_workers, lost.total(), symptom.evidence);
   if (OnlyHandsOver(symptom.evidence) && on_host.ShareOfSteps() < kLeastShareOfHandingOver)
     return std::nullopt;
+  Change cure(facts);
+  cure.ScaleHost(loading, 0);
+  symptom.Cure(facts, cure);
   return symptom;
 }
 

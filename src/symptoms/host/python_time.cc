@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <initializer_list>
 #include <numeric>
 #include <optional>
 #include <set>
@@ -66,11 +67,37 @@ class PauseSorter {
     });
   }
 
+  // Each kind apart, so that no brief pause is named by another kind's samples.
+  void AddSampled(std::initializer_list<const IntervalSet*> kinds, Nanos interval) {
+    const std::vector<Sample> all = Samples(interval);
+    for (const IntervalSet* pauses : kinds) {
+      if (!pauses->empty()) NameBySamples(*pauses, all, interval);
+    }
+    std::ranges::sort(pieces, {}, [](const Piece& piece) { return piece.span.start; });
+  }
+
+  std::vector<Piece> pieces;  // In time order.
+  std::int64_t samples = 0;
+  Nanos tracer_time = 0;
+
+ private:
+  struct Sample {
+    Nanos instant;
+    EventId leaf;
+    bool is_used = false;
+  };
+
+  [[nodiscard]] bool IsSteady(Nanos instant) const {
+    return facts_.IsSteady(facts_.StepAt(instant));
+  }
+
+  [[nodiscard]] bool WaitsForGil(const Sample& sample) const {
+    return !gil_.Touching({sample.instant, sample.instant + 1}).empty();
+  }
+
   // A pause's edges are exact and a frame's are not, so the samples in a pause share it out. A
   // brief pause may have none, so all of those share theirs.
-  void AddSampled(const IntervalSet& pauses, Nanos interval) {
-    if (pauses.empty()) return;
-    std::vector<Sample> all = Samples(interval);
+  void NameBySamples(const IntervalSet& pauses, std::vector<Sample> all, Nanos interval) {
     IntervalSet brief;
     for (const Interval pause : pauses.intervals()) {
       if (pause.Length() * 2 < interval * 3) {
@@ -93,26 +120,6 @@ class PauseSorter {
     std::erase_if(
         all, [&](const Sample& sample) { return sample.is_used || !IsSteady(sample.instant); });
     ShareOut(brief, all);
-    std::ranges::sort(pieces, {}, [](const Piece& piece) { return piece.span.start; });
-  }
-
-  std::vector<Piece> pieces;  // In time order.
-  std::int64_t samples = 0;
-  Nanos tracer_time = 0;
-
- private:
-  struct Sample {
-    Nanos instant;
-    EventId leaf;
-    bool is_used = false;
-  };
-
-  [[nodiscard]] bool IsSteady(Nanos instant) const {
-    return facts_.IsSteady(facts_.StepAt(instant));
-  }
-
-  [[nodiscard]] bool WaitsForGil(const Sample& sample) const {
-    return !gil_.Touching({sample.instant, sample.instant + 1}).empty();
   }
 
   void ShareOut(const IntervalSet& pauses, const std::vector<Sample>& all) {
@@ -245,9 +252,8 @@ std::set<FunctionUse> RareUses(const Facts& facts, const std::vector<PauseSorter
 void SortPauses(const Facts& facts, const PythonPauses& pauses, PauseSorter& sorter) {
   const IntervalSet outside = pauses.between_calls.Union(pauses.element_loops);
   if (pauses.is_sampled) {
-    // Apart, so that no kind of brief pause is named by another's samples.
-    for (const IntervalSet* kind : {&outside, &pauses.in_autograd, &pauses.in_chores})
-      sorter.AddSampled(*kind, facts.trace.info.sampling_interval.value_or(1));
+    sorter.AddSampled({&outside, &pauses.in_autograd, &pauses.in_chores},
+                      facts.trace.info.sampling_interval.value_or(1));
     return;
   }
   const IntervalSet own = outside.Union(pauses.in_autograd)
