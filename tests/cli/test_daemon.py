@@ -102,6 +102,15 @@ def test_a_dead_host_and_a_dead_rank_are_named(start_rank, background, stepscope
     assert [t["rank"] for t in stepscope.report("traces", tmp_path)] == [0]
 
 
+def test_all_are_asked_again_when_a_rank_misses_the_start(start_rank, stepscope, tmp_path):
+    ranks = [start_rank(0), start_rank(1, "miss")]
+    result = stepscope.run("capture", "--output", tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "Asking all again" in result.stderr
+    assert [rank.said().count("tracing") for rank in ranks] == [2, 1]
+    assert [t["rank"] for t in stepscope.report("traces", tmp_path)] == [0, 1]
+
+
 def test_a_link_in_place_of_the_trace_is_not_served(start_rank, stepscope, tmp_path):
     start_rank(habit="link", world=1)
     result = stepscope.run("capture", "--output", tmp_path)

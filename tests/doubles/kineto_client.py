@@ -1,6 +1,6 @@
 """Speaks Kineto's side of the daemon protocol, and writes a small trace when asked.
 
-It prints each request. Its argument is a way to misbehave: link, or hang.
+It prints each request. Its argument is a way to misbehave: link, hang, or miss (the first start).
 """
 
 import json
@@ -55,9 +55,13 @@ def main():
     client = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     client.bind(f"{FOLDER}/client{os.getpid()}")
     client.settimeout(1)
+    misses = HABIT == "miss"
     while True:
         if text := poll(client):
             print(text, flush=True)
+            if misses:
+                misses = False
+                continue
             trace(dict(line.split("=") for line in text.splitlines()))
         time.sleep(0.1)
 

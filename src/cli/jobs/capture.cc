@@ -49,13 +49,43 @@ ExitCode List(Fleet& fleet, const Choice& choice, const std::string& format) {
   return std::ranges::any_of(fleet.members(), &Fleet::Member::is_lost) ? kFailed : kDone;
 }
 
+void Discard(const Captured& captured) {
+  for (const std::string& file : captured.files) std::filesystem::remove(file);
+}
+
+// The job may have ended since the traces that there are.
+Captured CaptureAgain(Fleet& fleet, const CaptureRequest& request) {
+  try {
+    return Capture(fleet, request, ShowProgress, Warn);
+  } catch (const Error& error) {
+    Warn(error.what());
+    return {.is_whole = false};
+  }
+}
+
+// PyTorch looks at a request once a second, and takes it up only in the last second before the
+// warm-up. A look that comes a little late can miss that second, whatever the notice.
+Captured CaptureDuration(Fleet& fleet, const CaptureRequest& request) {
+  constexpr int kMostTries = 3;
+  Captured best = Capture(fleet, request, ShowProgress, Warn);
+  bool may_mend = best.missed_start;
+  for (int tries = 1; may_mend && tries < kMostTries; ++tries) {
+    ShowProgress("Asking all again, since PyTorch can miss a start on a busy machine.");
+    Captured other = CaptureAgain(fleet, request);
+    may_mend = other.missed_start;
+    if (other.files.size() > best.files.size()) std::swap(best, other);
+    Discard(other);
+  }
+  return best;
+}
+
 // Each rank hears of a request at its own next poll, and then starts at a multiple of `round_up`.
 // How large that must be depends on the steps' length, which only a first trace can tell.
 Captured CaptureSameSteps(Fleet& fleet, CaptureRequest request) {
   constexpr int kMostTries = 4;
   TraceOptions& options = request.reservation.options;
   Captured captured = Capture(fleet, request, ShowProgress, Warn);
-  for (int tries = 1; options.steps > 0 && captured.is_whole && !captured.is_history; ++tries) {
+  for (int tries = 1; captured.is_whole && !captured.is_history; ++tries) {
     const std::optional<Nanos> step = StepIfRanksDiffer(captured.files, options.round_up);
     if (!step) break;
     if (tries == kMostTries) {
@@ -69,10 +99,8 @@ Captured CaptureSameSteps(Fleet& fleet, CaptureRequest request) {
     ShowProgress(fmt::format(
         "The ranks traced different steps. Asking again, for a start at a multiple of {}.",
         Counted(options.round_up, "step")));
-    Captured again = Capture(fleet, request, ShowProgress, Warn);
-
-    for (const std::string& file : (again.is_whole ? captured : again).files)
-      std::filesystem::remove(file);
+    Captured again = CaptureAgain(fleet, request);
+    Discard(again.is_whole ? captured : again);
     if (!again.is_whole) {
       Warn("The first traces are kept, although they show different steps.");
       captured.is_whole = false;
@@ -97,7 +125,8 @@ ExitCode RunCapture(CaptureFlags flags) {
   if (flags.list) return List(fleet, reservation.choice, flags.format);
 
   MakeFolders(flags.request.folder);
-  const Captured captured = CaptureSameSteps(fleet, flags.request);
+  const Captured captured = reservation.options.steps > 0 ? CaptureSameSteps(fleet, flags.request)
+                                                          : CaptureDuration(fleet, flags.request);
   if (captured.files.empty()) throw Error("No trace was taken.");
   for (const std::string& warning : UnmetOptions(captured, reservation.options)) Warn(warning);
   for (const std::string& warning : UnmetSteps(captured, reservation.options.steps)) Warn(warning);

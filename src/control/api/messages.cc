@@ -38,6 +38,7 @@ void Members(auto&& member, JobProcess& process) {
   member("notice_ns", process.lead_time);
   member("stage", process.stage);
   member("remark", process.remark);
+  member("missed_start", process.missed_start);
 }
 
 void Members(auto&& member, HostReport& report) {

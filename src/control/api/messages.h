@@ -54,7 +54,8 @@ struct JobProcess {
 
   // In a capture.
   Stage stage = Stage::kReady;
-  std::string remark;  // Why it failed, or what the user should know of its trace.
+  std::string remark;         // Why it failed, or what the user should know of its trace.
+  bool missed_start = false;  // It failed in a way that asking again may mend.
 };
 
 struct Reservation {

@@ -101,6 +101,7 @@ class Session {
         const std::string name = NameOf(process, member.report);
         if (process.stage != Stage::kDone) {
           captured.is_whole = false;
+          if (process.missed_start) captured.missed_start = true;
           warn_(fmt::format("No trace from {}. {}", name,
                             process.stage == Stage::kFailed
                                 ? process.remark

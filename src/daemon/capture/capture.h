@@ -13,9 +13,10 @@ struct CaptureRequest {
 
 struct Captured {
   std::vector<std::string> files;
-  bool is_whole = true;     // No host or process was lost.
-  bool is_history = false;  // From recorders.
-  Nanos lead_time = 0;      // The longest that a process needed.
+  bool is_whole = true;       // No host or process was lost.
+  bool is_history = false;    // From recorders.
+  bool missed_start = false;  // Some process did.
+  Nanos lead_time = 0;        // The longest that a process needed.
 };
 
 // Traces the chosen processes together and fetches what they write. Failures of single hosts and

@@ -36,16 +36,15 @@ void TraceRequest::Start(Nanos start) {
 
 std::string TraceRequest::Deliver(const PollingProcess& process) {
   constexpr Nanos kProfilerWakes = 1050 * kMillisecond;
-  const bool is_timed = !dyno_ && options_.steps == 0;
   // PyTorch drops, without a word, a request whose warm-up no longer fits.
   if (const Nanos earliest = WallClock() + options_.warm_up + kProfilerWakes;
-      is_timed && start_ < earliest) {
+      is_timed() && start_ < earliest) {
     state_.remark = fmt::format(
         "It was busy or slow to ask for work, so its trace starts {} after the others'.",
         FormatDuration(earliest - start_));
     start_ = earliest;
   }
-  begins_by_ = SteadyClock() + (is_timed ? start_ - WallClock() + 3 * kSecond : kLongestWait);
+  begins_by_ = SteadyClock() + (is_timed() ? start_ - WallClock() + 3 * kSecond : kLongestWait);
   const std::string path =
       dyno_ && !dyno_->path.empty()
           ? dyno_->path
@@ -84,11 +83,11 @@ void TraceRequest::Follow(const PollingProcess* process) {
         "full, or the GPU's "
         "buffer fills in the warm-up. KINETO_LOG_LEVEL=0 makes the job print why.");
   } else if (state_.stage == Stage::kAsked && location_ && SteadyClock() > begins_by_) {
-    Fail(
-        fmt::format("PyTorch did not begin the trace. The job may be running torch.profiler "
-                    "itself, taking no steps, or "
-                    "unable to write {}. KINETO_LOG_LEVEL=0 makes it print why.",
-                    location_->path()));
+    state_.missed_start = is_timed();
+    Fail(fmt::format(
+        "PyTorch did not begin the trace. The job may {}, be running torch.profiler itself, "
+        "or be unable to write {}. KINETO_LOG_LEVEL=0 makes it print why.",
+        is_timed() ? "have missed the start" : "be taking no steps", location_->path()));
   }
 }
 

@@ -37,6 +37,7 @@ class TraceRequest {
   [[nodiscard]] const TraceLocation& location() const { return *location_; }
 
  private:
+  [[nodiscard]] bool is_timed() const { return !dyno_ && options_.steps == 0; }
   void Fail(std::string why);
 
   JobProcess state_;
