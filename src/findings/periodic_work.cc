@@ -52,9 +52,7 @@ std::optional<Finding> InSlowSteps(const Inquiry& inquiry) {
   const auto& slow = inquiry.Shared<SlowSteps>();
   const Nanos lost = MeanExcess(inquiry, slow.periodic);
   if (Share(lost, inquiry.mean_step) < kLeastShare) return std::nullopt;
-  std::vector<StepRef> culprits;
-  culprits.reserve(slow.periodic.size());
-  for (const JobStep* job_step : slow.periodic) culprits.push_back(CulpritOf(*job_step));
+  const std::vector<StepRef> culprits = CulpritsOf(slow.periodic);
   const std::vector<StepRef> usual = UsualStepsOf(inquiry, culprits[0]);
   const Nanos extra = lost * std::ssize(inquiry.job_steps) / std::ssize(culprits);
 
@@ -64,15 +62,9 @@ std::optional<Finding> InSlowSteps(const Inquiry& inquiry) {
   std::string_view scope;
   if (!usual.empty()) {
     const Excess excess(inquiry, culprits, usual);
-    if (const Excess::Largest own = excess.OwnScope(); own.time * 2 >= extra) {
-      scope = own.name;
-      if (own.samples > 0) finding.evidence.Add(kScopeSamples, own.samples);
-    }
-    const Excess::Largest library = excess.Of(Activity::kLibraryCall);
-    if (scope.empty() && library.time * 2 >= extra) {
-      scope = library.name;
-      finding.evidence.Add(kScopeSamples, library.samples);
-    }
+    const Excess::Largest work = excess.ExtraWork(extra);
+    scope = work.name;
+    if (work.samples > 0) finding.evidence.Add(kScopeSamples, work.samples);
     const Chore chore = ChoreNamed(scope);
     finding.evidence.Add(kIsCheckpoint, chore == Chore::kCheckpoint);
     finding.evidence.Add(

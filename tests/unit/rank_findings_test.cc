@@ -15,19 +15,23 @@ struct Doings {
   double pause = 0;
   double work = 10'000;
   int rows = 8;
+  std::string_view pauses_in;  // A Python function.
 };
 
-// Ranks on the CPU that meet once in each of six steps, for 100 µs.
-std::vector<TraceText> Lockstep(int ranks, const std::function<Doings(int, int)>& doings) {
+// Ranks on the CPU that meet once in each step, for 100 µs.
+std::vector<TraceText> Lockstep(int ranks, const std::function<Doings(int, int)>& doings,
+                                int steps = 6) {
   std::vector<TraceText> texts(ranks);
   for (int rank = 0; rank < ranks; ++rank) texts[rank].Rank(rank);
   double at = 1;
-  for (int step = 0; step < 6; ++step) {
+  for (int step = 0; step < steps; ++step) {
     double length = 0;
     for (int rank = 0; rank < ranks; ++rank)
       length = std::max(length, doings(rank, step).pause + doings(rank, step).work + 100);
     for (int rank = 0; rank < ranks; ++rank) {
-      const auto [pause, work, rows] = doings(rank, step);
+      const auto [pause, work, rows, pauses_in] = doings(rank, step);
+      if (pause > 0 && !pauses_in.empty())
+        texts[rank].Span("python_function", pauses_in, at, pause);
       texts[rank]
           .Step(step, at, length)
           .Op("aten::mm", at + pause, work,
@@ -46,6 +50,22 @@ TEST(Straggler, IsFoundThoughLateInOnlySomeSteps) {
   EXPECT_THAT(Report("findings", ranks, "kind rank lost_ns message"),
               ElementsAre(AllOf(HasSubstr("straggler 2 4000"), HasSubstr("in 2 of 6 steps"),
                                 HasSubstr("Python"))));
+}
+
+TEST(Straggler, IsNoRankThatSavesOrEvaluatesAtAFixedInterval) {
+  const auto findings = [](std::string_view function) {
+    const auto doings = [&](int rank, int step) {
+      return Doings{.pause = rank == 0 && step % 4 == 2 ? 20'000.0 : 0, .pauses_in = function};
+    };
+    return Report("findings", Lockstep(2, doings, 16), "kind rank lost_ns message");
+  };
+  EXPECT_THAT(
+      findings("job.py(9): save_state"),
+      ElementsAre(AllOf(HasSubstr("periodic_work 0 5000 Every 4th"), HasSubstr("checkpoint"))));
+  EXPECT_THAT(
+      findings("job.py(9): validate"),
+      ElementsAre(AllOf(HasSubstr("periodic_work 0 5000 Every 4th"), HasSubstr("evaluation"))));
+  EXPECT_THAT(findings("job.py(9): fetch"), ElementsAre(HasSubstr("straggler 0 5000")));
 }
 
 TEST(Straggler, TwoThatAreEquallyLateAreCuredTogether) {

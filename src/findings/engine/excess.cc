@@ -54,6 +54,7 @@ Excess::Largest Excess::Of(Activity activity) const {
   return all.empty() ? Largest() : std::ranges::max(all, {}, &Largest::time);
 }
 
+// Of callers and callees that are about as large, the one whose name tells most, or the innermost.
 Excess::Largest Excess::OwnScope() const {
   constexpr Nanos kHardlyOneIn = 50;
   std::vector<Largest> own = AllOf(Activity::kScope);
@@ -68,6 +69,13 @@ Excess::Largest Excess::OwnScope() const {
                       self != sums_.end() && self->second.slow * 2 >= static_cast<double>(most),
                       scope.time);
   });
+}
+
+Excess::Largest Excess::ExtraWork(Nanos extra) const {
+  for (const Largest& work : {OwnScope(), Of(Activity::kLibraryCall)}) {
+    if (work.time * 2 >= extra) return work;
+  }
+  return {};
 }
 
 // A call to another rank also holds the time that it takes to wake that one, and the step's mark

@@ -28,9 +28,9 @@ class Excess {
   };
   // A function with too few samples to be named is passed over.
   [[nodiscard]] Largest Of(Activity activity) const;
-  // The largest function or annotation that hardly runs in the other steps. Of callers and callees
-  // that are about as large, the one whose name tells most, or else the innermost.
-  [[nodiscard]] Largest OwnScope() const;
+  // The function or annotation that hardly runs in the other steps and has half of `extra`, or else
+  // the call to a library that has. Nameless if there is neither.
+  [[nodiscard]] Largest ExtraWork(Nanos extra) const;
   // Whether something doubles, and has a third of `rise` and twice the share of it that it has of a
   // usual step. A slower processor lengthens everything, though some operators more than others.
   [[nodiscard]] bool HasOwnCause(Nanos usual_step, Nanos rise,
@@ -57,6 +57,7 @@ class Excess {
   };
 
   [[nodiscard]] std::vector<Largest> AllOf(Activity activity) const;
+  [[nodiscard]] Largest OwnScope() const;
   [[nodiscard]] bool IsWaiting(Activity activity, const Largest& part) const;
 
   std::map<std::pair<Activity, std::string_view>, Sum> sums_;

@@ -68,7 +68,7 @@ Inquiry::Inquiry(const Run& of, const Query& asked, const StepsByPhase& all, Pha
   Mean mean;
   for (const JobStep& job_step : job_steps) mean.Add(job_step.duration);
   mean_step = mean.Rounded();
-  FlagSlowSteps(job_steps, Shared<Workloads>());
+  FlagSlowSteps(*this);
 }
 
 Nanos Inquiry::Saving(const Plan& plan, std::optional<std::size_t> worker) const {

@@ -14,8 +14,10 @@
 
 #include <bit>
 #include "base/statistics.h"
+#include "findings/engine/excess.h"
 #include "findings/engine/whole_life.h"
 #include "findings/registry.h"
+#include "read/dialect/job_signs.h"
 
 namespace stepscope {
 namespace {
@@ -61,6 +63,12 @@ Recurrence FindRecurrence(std::span<const JobStep> job_steps, const IsMarked& is
     }
   }
   return best;
+}
+
+Recurrence FindSlowRecurrence(std::span<const JobStep> job_steps) {
+  constexpr std::size_t kFewest = 3;
+  return FindRecurrence(
+      job_steps, [&](std::size_t index) { return job_steps[index].is_slow; }, kFewest);
 }
 
 // A machine that changes its pace widens the deviations, until they hide even a checkpoint. It does
@@ -115,6 +123,19 @@ void Claim(std::span<JobStep* const> outliers, std::size_t fewest,
   for (JobStep* outlier : explained) outlier->is_slow = false;
 }
 
+// Checkpoints and evaluation at a fixed interval.
+std::vector<const JobStep*> FindChores(const Inquiry& inquiry) {
+  std::vector<const JobStep*> slow;
+  for (const std::size_t index : FindSlowRecurrence(inquiry.job_steps).steps)
+    slow.push_back(&inquiry.job_steps[index]);
+  if (slow.empty()) return {};
+  const std::vector<StepRef> culprits = CulpritsOf(slow);
+  const Excess excess(inquiry, culprits, UsualStepsOf(inquiry, culprits[0]));
+  const Nanos extra = MeanExcess(inquiry, slow) * std::ssize(inquiry.job_steps) / std::ssize(slow);
+  if (ChoreNamed(excess.ExtraWork(extra).name) == Chore::kUnknown) return {};
+  return slow;
+}
+
 }  // namespace
 
 std::optional<std::pair<Phase, std::int64_t>> LikenessOf(const Step& step) {
@@ -127,7 +148,8 @@ std::optional<std::pair<Phase, std::int64_t>> LikenessOf(const Step& step) {
   return std::pair(step.phase, 0);
 }
 
-void FlagSlowSteps(std::span<JobStep> job_steps, const Workloads& workloads) {
+void FlagSlowSteps(Inquiry& inquiry) {
+  const std::span<JobStep> job_steps = inquiry.job_steps;
   std::vector<JobStep*> outliers = FindOutliers(job_steps);
   for (JobStep* outlier : outliers) outlier->is_slow = true;
   for (const std::size_t index : FindRecurringSpikes(job_steps)) {
@@ -139,19 +161,20 @@ void FlagSlowSteps(std::span<JobStep> job_steps, const Workloads& workloads) {
     if (kind.claims_slow_steps_from > 0)
       Claim(outliers, kind.claims_slow_steps_from, [&](StepRef ref) { return LostTo(ref, kind); });
   }
-  // So is a rank that is late in one step of five.
+  // So is a rank that is late in one step of five, but for the chores that often fall to one rank.
+  const std::vector<const JobStep*> chores = FindChores(inquiry);
+  std::erase_if(outliers,
+                [&](const JobStep* step) { return std::ranges::binary_search(chores, step); });
+  const auto& workloads = inquiry.Shared<Workloads>();
   Claim(outliers, std::max<std::size_t>(2, (job_steps.size() + 4) / 5),
         [&](StepRef ref) { return std::ranges::max(workloads.ExcessOf(ref).values); });
 }
 
 SlowSteps::SlowSteps(const Inquiry& inquiry) {
-  constexpr std::size_t kFewest = 3;
   for (const JobStep& job_step : inquiry.job_steps) {
     if (job_step.is_slow) others.push_back(&job_step);
   }
-  const Recurrence recurrence = FindRecurrence(
-      inquiry.job_steps, [&](std::size_t index) { return inquiry.job_steps[index].is_slow; },
-      kFewest);
+  const Recurrence recurrence = FindSlowRecurrence(inquiry.job_steps);
   period = recurrence.period;
   for (const std::size_t index : recurrence.steps) periodic.push_back(&inquiry.job_steps[index]);
   // The traces may hold one or two of many.
@@ -175,6 +198,13 @@ StepRef CulpritOf(const JobStep& slow) {
   return std::ranges::min(slow.steps, {}, [](StepRef ref) {
     return std::tuple(!ref.wait(), ref.wait(), -ref.step->span.Length());
   });
+}
+
+std::vector<StepRef> CulpritsOf(std::span<const JobStep* const> slow) {
+  std::vector<StepRef> culprits;
+  culprits.reserve(slow.size());
+  for (const JobStep* job_step : slow) culprits.push_back(CulpritOf(*job_step));
+  return culprits;
 }
 
 std::vector<StepRef> UsualStepsOf(const Inquiry& inquiry, StepRef culprit) {

@@ -18,7 +18,7 @@ inline constexpr Nanos kHiccup = 2 * kMillisecond;
 inline constexpr std::size_t kFewestLikeSteps = 4;
 
 // Sets each step's `usual`, and flags the outliers that no kind reports under its own name.
-void FlagSlowSteps(std::span<JobStep> job_steps, const Workloads& workloads);
+void FlagSlowSteps(Inquiry& inquiry);
 
 // Steps are alike if these are equal. Null for one whose amount of work is unknown.
 [[nodiscard]] std::optional<std::pair<Phase, std::int64_t>> LikenessOf(const Step& step);
@@ -37,6 +37,7 @@ struct SlowSteps {
 
 // All ranks see a slow step. The one that waited least caused it.
 [[nodiscard]] StepRef CulpritOf(const JobStep& slow);
+[[nodiscard]] std::vector<StepRef> CulpritsOf(std::span<const JobStep* const> slow);
 // That rank's steps of the same phase that are not slow.
 [[nodiscard]] std::vector<StepRef> UsualStepsOf(const Inquiry& inquiry, StepRef culprit);
 
