@@ -32,6 +32,7 @@ SIZES = {
     "fusion": (Size(32, 64, 64, 2), Size(32, 512, 1024, 4)),
     "attention": (Size(2, 512, 128, 2), Size(8, 2048, 512, 4)),
     "optimizer": (Size(1, 8, 256, 6), Size(2, 128, 2048, 8)),
+    "batching": (Size(32, 16, 64, 2), Size(32, 128, 512, 4)),
 }
 
 
@@ -101,7 +102,8 @@ def record(size: Size, fault: str, is_cured: bool, target: Path) -> float:
     cos, sin = angles.cos(), angles.sin()
 
     def step() -> None:
-        run(x, cos, sin).backward()
+        for part in x.split(1) if left == "batching" else [x]:
+            run(part, cos, sin).backward()
         optimizer.step()
         optimizer.zero_grad()
         if device == "cuda":

@@ -14,6 +14,7 @@ CURES = {
     "fusion": "unfused_kernels",
     "attention": "unfused_attention",
     "optimizer": "unfused_optimizer",
+    "batching": "unbatched_loop",
 }
 
 

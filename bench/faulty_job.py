@@ -22,6 +22,7 @@ from typing import Any
 RANKS = {
     "none": 1,
     "python": 1,
+    "samples": 1,
     "gil": 1,
     "gc": 1,
     "optimizer": 1,
@@ -170,6 +171,11 @@ def log_running_mean(x: torch.Tensor) -> float:
     return float(torch.cat(history).mean())
 
 
+def normalize_each(x: torch.Tensor) -> torch.Tensor:
+    rows = [(row - row.mean()) / row.std() for row in x.view(-1, WIDTH // 2)]
+    return torch.stack(rows).view_as(x)
+
+
 def upload_metrics() -> None:
     while is_uploading.wait():
         total = 0
@@ -208,6 +214,8 @@ def train(step: int) -> None:
             build_metadata()
         if now == "python":
             tokenize("The quick brown fox, it jumps over 13 lazy dogs! " * 24_000)
+        if now == "samples":
+            x = normalize_each(x)
         if (now == "sleeper" and rank == 1) or (now == "rotating" and rank == step % 2):
             fetch_shard()
         if now == "drift":

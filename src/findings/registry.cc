@@ -25,6 +25,7 @@ namespace stepscope {
   KIND(recompilation)         \
   KIND(anomaly_detection)     \
   KIND(python_overhead)       \
+  KIND(unbatched_loop)        \
   KIND(garbage_collection)    \
   KIND(gil_contention)        \
   KIND(cpu_contention)        \

@@ -15,10 +15,12 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "facts/host/modules.h"
+#include "facts/interval_cursor.h"
 #include "findings/engine/phrases.h"
 #include "read/dialect/fusion_patterns.h"
 #include "read/dialect/kernel_name.h"
 #include "symptoms/fusible_chains.h"
+#include "symptoms/host/call_costs.h"
 #include "symptoms/lost_time.h"
 
 namespace stepscope::findings::unfused_kernels {
@@ -94,7 +96,10 @@ std::optional<Symptom> Observe(const Facts& facts) {
   std::int64_t chains = 0;
   std::int64_t members = 0;
   Nanos time = 0;
+  // Their cure is fewer and larger calls.
+  IntervalCursor in_unbatched_loops(facts.Shared<CallCosts>().loops.time);
   ForEachFusibleChain(facts, [&](const FusibleChain& chain) {
+    if (in_unbatched_loops.Touches(trace.Span(chain.members[0]))) return;
     const double left = Share(chain.fused, chain.time);
     Nanos free_at = trace.start[chain.members[0]];
     for (const EventId member : chain.members) {

@@ -20,6 +20,7 @@
 #include "facts/roofline/peaks.h"
 #include "read/dialect/inputs.h"
 #include "symptoms/anomaly_checks.h"
+#include "symptoms/optimizer_time.h"
 #include "symptoms/unfused_attention.h"
 
 namespace stepscope {
@@ -42,23 +43,6 @@ struct Facets {
   int width = 0;
   PatternSigns signs = 0;
 };
-
-IntervalSet TimeInOptimizer(const Facts& facts) {
-  BigVector<Interval> spans;
-  const auto& threads = facts.Shared<HostThreads>();
-  for (const EventId call : threads.WithRole(Role::kOptimizerStep)) {
-    if (threads.IsStepping(facts.trace.TrackIdOf(call))) spans.push_back(facts.trace.Span(call));
-  }
-  // Some loops run the whole step inside the optimizer's, through a closure.
-  spans.EraseIf([&](Interval span) {
-    return std::ranges::any_of(facts.Shared<HostThreads>().stepping(), [&](TrackId thread) {
-      return std::ranges::any_of(
-          facts.Shared<HostThreads>().OutermostTouching(thread, span),
-          [&](EventId call) { return facts.trace.FormOf(call).Has(Trait::kAutograd); });
-    });
-  });
-  return IntervalSet::FromUnsorted(std::move(spans));
-}
 
 class ChainFinder {
  public:

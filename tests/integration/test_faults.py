@@ -16,6 +16,7 @@ pytestmark = [
 # The job, its steps, the first finding, its rank if it has to name one, and words of its message.
 FAULTS = [
     ("python", 12, "python_overhead", None, "tokenize"),
+    ("samples", 12, "unbatched_loop", None, "1,536 turns"),
     ("gil", 6, "gil_contention", None, "upload_metrics"),
     ("gc", 40, "garbage_collection", None, "collect"),
     ("threads", 8, "cpu_contention", None, "threads"),

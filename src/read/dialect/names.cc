@@ -65,6 +65,14 @@ bool PicksAnIndex(std::string_view op) { return op == "aten::select"; }
 
 bool Assigns(std::string_view op) { return IsAnyOf(op, {"aten::copy_", "aten::fill_"}); }
 
+bool IsBuiltInOperator(std::string_view op) { return op.starts_with("aten::"); }
+
+bool StoresAGradient(std::string_view op) { return op.ends_with("::AccumulateGrad"); }
+
+bool SpreadsAGradient(std::string_view op) {
+  return op.ends_with("SelectBackward0") || op.ends_with("SliceBackward0");
+}
+
 bool MayBeAutogradFunction(std::string_view op) {
   return !Contains(op, "::") && TechniqueShownBy(Kind::kOperator, op) != Technique::kCompiles;
 }

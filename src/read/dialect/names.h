@@ -53,6 +53,13 @@ enum class WhyBlocked : std::uint8_t { kAllocates, kSynchronizes, kCopies, kNeed
 [[nodiscard]] bool PicksAnIndex(std::string_view op);
 [[nodiscard]] bool Assigns(std::string_view op);
 
+[[nodiscard]] bool IsBuiltInOperator(std::string_view op);
+
+// The node of the backward pass that ends at one weight.
+[[nodiscard]] bool StoresAGradient(std::string_view op);
+// One that pads the gradient of a part with zeros, to the size of the whole tensor.
+[[nodiscard]] bool SpreadsAGradient(std::string_view op);
+
 // Whether an operator with a sequence number may be an autograd Function in Python, which has the
 // bare name of its class. So do the backward pass's built-in nodes.
 [[nodiscard]] bool MayBeAutogradFunction(std::string_view op);

@@ -276,7 +276,7 @@ PythonTime::PythonTime(const Facts& facts) {
       facts.steps[0].source == StepSource::kWholeTrace)
     return;
   PauseSorter sorter(facts);
-  const PythonPauses pauses(facts);
+  const auto& pauses = facts.Shared<PythonPauses>();
   SortPauses(facts, pauses, sorter);
   samples = sorter.samples;
   tracer_time = sorter.tracer_time;
