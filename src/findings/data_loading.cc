@@ -89,8 +89,11 @@ std::optional<Symptom> Observe(const Facts& facts) {
   const IntervalSet loading = threads.TimeIn(Role::kDataLoading);
   const LostTime on_host = LostIn(facts, loading);
   const LostTime& lost = trace.work.empty() ? on_host : facts.Shared<IdleLosses>().data_loading;
-  // A rank whose loader is hidden by a later rank's needs the cure too.
-  if (!on_host.Matters() || threads.WithRole(Role::kDataLoading).empty()) return std::nullopt;
+  // A rank whose loader is hidden by a later rank's needs the cure too. Workers may only just keep
+  // up.
+  const bool shows_workers = std::ranges::any_of(trace.tracks, &Track::is_loader_worker);
+  if ((!on_host.Matters() && !shows_workers) || threads.WithRole(Role::kDataLoading).empty())
+    return std::nullopt;
 
   const EventId slowest =
       std::ranges::max(threads.WithRole(Role::kDataLoading), {}, [&](EventId fetch) {

@@ -52,10 +52,11 @@ void KeepCostlier(std::vector<Finding>& findings, Finding finding) {
   }
 }
 
-// Ranks the others by what they can win while one finding sets the pace.
-void HoldBack(std::vector<Finding>& findings, const Finding& limit) {
+// Ranks the others by what they can win while one finding sets the pace. Says if that is any less.
+bool HoldBack(std::vector<Finding>& findings, const Finding& limit) {
   const double share = limit.kind->leaves_to_others(limit);
   const Nanos most = std::llround(share * static_cast<double>(limit.step_time));
+  bool holds_any = false;
   for (Finding& other : findings) {
     if (share >= 1 || &other == &limit || other.phase != limit.phase ||
         other.lost.value_or(0) <= most || other.kind->helps_pace_setter)
@@ -63,7 +64,15 @@ void HoldBack(std::vector<Finding>& findings, const Finding& limit) {
     other.weight = std::llround(static_cast<double>(other.weight.value_or(0)) *
                                 Share(most, other.lost.value_or(0)));
     other.evidence.Add(kWonMeanwhile, most, limit.kind->name);
+    holds_any = true;
   }
+  return holds_any;
+}
+
+// One that can set the pace may cost nothing yet, and still leave other cures little to win.
+std::optional<Finding> BelowItsThreshold(FindingKind kind, const Inquiry& inquiry) {
+  kind.least_share = 0;
+  return MergeSymptoms(kind, inquiry);
 }
 
 }  // namespace
@@ -86,12 +95,15 @@ std::vector<Finding> Diagnose(const Run& run, const Query& query) {
 
   const Memo of_run;
   std::vector<Finding> findings;
+  std::vector<Finding> next_limits;
   for (const Phase phase : PhasesToJudge(phases)) {
     const Inquiry inquiry(run, query, phases, phase, of_run);
     for (const FindingKind& kind : FindingKinds()) {
       if (!kind.stops_job && !run.files.empty() && IsCollectiveDump(run.files[0].info())) continue;
       std::optional<Finding> finding =
           kind.judge != nullptr ? kind.judge(inquiry) : MergeSymptoms(kind, inquiry);
+      const bool is_next_limit = !finding && kind.leaves_to_others != nullptr;
+      if (is_next_limit) finding = BelowItsThreshold(kind, inquiry);
       if (!finding) continue;
       finding->kind = &kind;
       finding->job = job;
@@ -101,11 +113,15 @@ std::vector<Finding> Diagnose(const Run& run, const Query& query) {
         finding->weight = *finding->lost * std::ssize(inquiry.job_steps);
       if (finding->lost && finding->step.step->source != StepSource::kWholeTrace)
         finding->evidence.Add(kSteadySteps, inquiry.job_steps.size());
-      KeepCostlier(findings, std::move(*finding));
+      KeepCostlier(is_next_limit ? next_limits : findings, std::move(*finding));
     }
   }
   for (const Finding& finding : findings) {
     if (finding.kind->leaves_to_others != nullptr) HoldBack(findings, finding);
+  }
+  for (Finding& limit : next_limits) {
+    if (std::ranges::count(findings, limit.kind, &Finding::kind) == 0 && HoldBack(findings, limit))
+      findings.push_back(std::move(limit));
   }
   std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
     return std::pair(finding.kind->stops_job, finding.weight);

@@ -53,31 +53,44 @@ TEST(SampledLoading, BusyWorkersAreTooFew) {
                         HasSubstr("Raise num_workers to 10 "))));
 }
 
-TEST(SampledLoading, BusyWorkersLeaveLittleToOtherCures) {
+// Steps of 100 ms, each with a fetch and 50 ms in a Python function. Times are in microseconds.
+Strings WithSlowPython(double fetch, double worker_busy) {
   TraceText text;
   for (int step = 0; step < 10; ++step) {
     const double at = 1 + step * 100'000;
     text.Step(step, at, 100'000)
-        .Range("enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__", at, 30'000)
-        .Op("aten::mm", at + 80'000, 20'000);
+        .Range("enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__", at, fetch)
+        .Op("aten::mm", at + fetch + 50'000, 50'000 - fetch);
   }
   NameThread(text, 5, "loader worker 0");
-  AddSamples(text, 1e6, [](double now) {
-    const double within = std::fmod(now, 100'000);
-    return within > 30'000 && within < 80'000 ? Strings{kLoop, "log.py(2): flush"} : Strings{kLoop};
+  AddSamples(text, 1e6, [&](double now) {
+    const double within = std::fmod(now, 100'000) - fetch;
+    return within > 0 && within < 50'000 ? Strings{kLoop, "log.py(2): flush"} : Strings{kLoop};
   });
   AddSamples(
       text, 1e6,
-      [](double now) {
-        return std::fmod(now, 100'000) < 90'000
+      [&](double now) {
+        return std::fmod(now, 100'000) < worker_busy
                    ? Strings{kLoop, kWorkerLoop, kFetch, "data.py(7): __getitem__"}
                    : Strings{kLoop, kWorkerLoop, "multiprocessing/queues.py(9): get"};
       },
       5);
-  EXPECT_THAT(Report("findings", {text}, "kind lost_ns message"),
+  return Report("findings", {text}, "kind lost_ns message");
+}
+
+TEST(SampledLoading, BusyWorkersLeaveLittleToOtherCures) {
+  EXPECT_THAT(WithSlowPython(30'000, 90'000),
               ElementsAre(HasSubstr("data_loading 30000"),
                           AllOf(HasSubstr("python_overhead"), HasSubstr("for 50.0 ms"),
                                 HasSubstr("Until data_loading is cured, at most 10.0 ms"))));
+}
+
+TEST(SampledLoading, WorkersThatJustKeepUpAreTheNextLimit) {
+  EXPECT_THAT(WithSlowPython(200, 90'000),
+              ElementsAre(HasSubstr("Until data_loading is cured, at most 10.0 ms"),
+                          HasSubstr("data_loading 200 ")));
+  EXPECT_THAT(WithSlowPython(200, 30'000),
+              ElementsAre(AllOf(HasSubstr("python_overhead"), Not(HasSubstr("Until")))));
 }
 
 TEST(SampledLoading, IdleWorkersAreNot) {
