@@ -99,6 +99,15 @@ std::optional<Symptom> Observe(const Facts& facts) {
   return symptom;
 }
 
+std::string AdviceFor(const Evidence& evidence) {
+  if (evidence.Integer(kRunsModel) != 0)
+    return "If it takes one sample or a few at a time, pass the whole batch; torch.func.vmap gives "
+           "each sample's gradient. If each turn needs the last one's result, use a layer with the "
+           "loop inside, such as nn.LSTM.";
+  return "Replace it with operators on whole tensors, or with torch._foreach_* for a list such as "
+         "the parameters. If it only logs, run it in fewer steps.";
+}
+
 Wording Word(const Finding& finding) {
   const Evidence& evidence = finding.evidence;
   const Evidence::Item loop = evidence.Top(kTurns);
@@ -107,15 +116,7 @@ Wording Word(const Finding& finding) {
                       Counted(evidence.Integer(kTurns), "turn"),
                       Counted(evidence.Integer(kOperatorsInATurn), "small operator"), loop.detail,
                       loop.subject.empty() ? "" : ", in " + loop.subject, Cost(finding)),
-          evidence.Integer(kRunsModel) != 0
-              ? "If it takes one sample or a few at a time, pass the whole batch; torch.func.vmap "
-                "gives "
-                "each sample's gradient. If each turn needs the last one's result, use a layer "
-                "with the loop "
-                "inside, such as nn.LSTM."
-              : "Replace it with operators on whole tensors, or with torch._foreach_* for a list "
-                "such as the "
-                "parameters. If it only logs, run it in fewer steps."};
+          AdviceFor(evidence)};
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ class LoopFinder {
       const auto turn = std::span(forward_).subspan(run.first, run.length);
       const std::int64_t layers = CountLayers(turn);
       if ((layers == 0 || SharesWeights(span, static_cast<std::int64_t>(run.turns()), layers)) &&
-          !Communicates(span))
+          !MustKeepItsTurns(span))
         loops.push_back({span, run.turns(), {turn.begin(), turn.end()}, layers > 0});
     }
   }
@@ -113,16 +113,19 @@ class LoopFinder {
     constexpr std::int64_t kMostAround = 4;
     if (std::ssize(trace_.StartingIn(weights_, span)) * 2 >= turns) return true;
     const std::int64_t weights = std::ssize(weights_);
-    return weights * 4 >= layers * 3 && weights <= kMostInALayer * layers + kMostAround &&
-           weights * 4 < layers * turns && std::ranges::count_if(CallsIn(span), [&](EventId call) {
-                                             return has_backward_[call];
-                                           }) >= layers * turns;
+    if (weights * 4 < layers * 3 || weights > kMostInALayer * layers + kMostAround ||
+        weights * 4 >= layers * turns)
+      return false;
+    const auto has_backward = [&](EventId call) { return has_backward_[call]; };
+    return std::ranges::count_if(CallsIn(span), has_backward) >= layers * turns;
   }
 
-  // As a pipeline's schedule does, whose turns are meant to be small.
-  [[nodiscard]] bool Communicates(Interval span) const {
-    return std::ranges::any_of(
-        CallsIn(span), [&](EventId call) { return trace_.RoleOf(call) == Role::kCollectiveCall; });
+  // Such as a pipeline's schedule, or whole steps of training within one mark.
+  [[nodiscard]] bool MustKeepItsTurns(Interval span) const {
+    return std::ranges::any_of(CallsIn(span), [&](EventId call) {
+      return trace_.RoleOf(call) == Role::kCollectiveCall ||
+             trace_.RoleOf(call) == Role::kOptimizerStep;
+    });
   }
 
   const Trace& trace_;

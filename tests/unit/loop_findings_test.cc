@@ -16,6 +16,7 @@ struct LoopedJob {
   int weights = 2;
   bool is_frozen = false;  // The backward pass does not reach the loop.
   bool communicates = false;
+  bool updates_weights = false;  // In each turn.
 };
 
 // Each turn has `op` and a ReLU of 10 µs, back to back. One backward pass follows, with 10 µs for
@@ -36,6 +37,7 @@ std::vector<std::string> LoopFindings(const LoopedJob& job) {
     for (int turn = 0; turn < job.turns; ++turn) {
       call(job.op, job.op_time, link(turn, 0));
       call(job.communicates ? "c10d::send" : "aten::relu", 10);
+      if (job.updates_weights) text.Range("Optimizer.step#SGD.step", std::exchange(at, at + 1), 1);
     }
     text.Span("python_function", "job.py(7): each_sample", start, at - start);
     for (int turn = job.turns - 1; turn >= 0 && !job.is_frozen; --turn)
@@ -73,10 +75,11 @@ TEST(UnbatchedLoop, NeedsNoBackwardPassIfItHasNoWeights) {
               ElementsAre(AllOf(HasSubstr("unbatched_loop 800 "), HasSubstr("whole tensors"))));
 }
 
-TEST(UnbatchedLoop, IsNoShortLoopAndNoneThatCommunicates) {
+TEST(UnbatchedLoop, IsNoShortLoopAndNoneThatCommunicatesOrUpdatesWeights) {
   EXPECT_THAT(LoopFindings({.turns = 12}), testing::SizeIs(1));
   EXPECT_THAT(LoopFindings({.turns = 11}), IsEmpty());
   EXPECT_THAT(LoopFindings({.communicates = true}), IsEmpty());
+  EXPECT_THAT(LoopFindings({.updates_weights = true}), IsEmpty());
 }
 
 }  // namespace
