@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "facts/host/own_frame.h"
 #include "facts/host/sampled_frames.h"
@@ -54,16 +53,6 @@ std::string_view FunctionWith(const Facts& facts, std::span<const Loop* const> l
   return innermost == levels.end() ? "" : innermost->first;
 }
 
-std::string NameOperators(const Trace& trace, std::span<const EventId> turn) {
-  constexpr std::size_t kMost = 4;
-  std::vector<std::string> names;
-  for (const EventId call : turn) {
-    if (names.size() < kMost && std::ranges::count(names, trace.Name(call)) == 0)
-      names.emplace_back(trace.Name(call));
-  }
-  return Join(names, " + ");
-}
-
 // The loops with the most time, of those that are alike. By start.
 std::vector<const Loop*> CostliestOf(std::span<const Loop> loops) {
   struct Alike {
@@ -93,7 +82,7 @@ std::optional<Symptom> Observe(const Facts& facts) {
   const Loop& example = *costliest[costliest.size() / 2];
   symptom.where = example.span;
   symptom.evidence.Add(kTurns, example.turns, FunctionWith(facts, costliest),
-                       NameOperators(trace, example.turn));
+                       ListOperators(trace, example.turn));
   symptom.evidence.Add(kOperatorsInATurn, example.turn.size());
   symptom.evidence.Add(kRunsModel, example.runs_model);
   return symptom;

@@ -18,7 +18,6 @@
 #include "facts/interval_cursor.h"
 #include "findings/engine/phrases.h"
 #include "read/dialect/fusion_patterns.h"
-#include "read/dialect/kernel_name.h"
 #include "symptoms/fusible_chains.h"
 #include "symptoms/host/call_costs.h"
 #include "symptoms/lost_time.h"
@@ -45,18 +44,6 @@ struct Pattern {
 
 EventId OperatorOf(const Trace& trace, EventId member) {
   return IsDeviceWork(trace.KindOf(member)) ? trace.op[member] : member;
-}
-
-std::string ListOperators(const Trace& trace, std::span<const EventId> members) {
-  constexpr std::size_t kMost = 4;
-  std::vector<std::string> names;
-  for (const EventId member : members) {
-    const EventId op = OperatorOf(trace, member);
-    std::string name = ShortKernelName(trace.Name(op == kNoEvent ? member : op));
-    if (std::ranges::count(names, name) == 0 && names.size() < kMost)
-      names.push_back(std::move(name));
-  }
-  return Join(names, " + ");
 }
 
 // The middle of a chain, since its ends may belong to the layers around.

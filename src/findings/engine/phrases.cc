@@ -69,6 +69,18 @@ std::string IfFewSamples(std::int64_t samples) {
 
 bool HasLastStack(const Evidence& evidence) { return evidence.Has(kLastFunction); }
 
+std::string ListOperators(const Trace& trace, std::span<const EventId> events) {
+  constexpr std::size_t kMost = 4;
+  std::vector<std::string> names;
+  for (const EventId event : events) {
+    const EventId op = IsDeviceWork(trace.KindOf(event)) ? trace.op[event] : kNoEvent;
+    std::string name = ShortKernelName(trace.Name(op == kNoEvent ? event : op));
+    if (std::ranges::count(names, name) == 0 && names.size() < kMost)
+      names.push_back(std::move(name));
+  }
+  return Join(names, " + ");
+}
+
 void AddDoing(Evidence& evidence, const RunFile& file) {
   const Doing& doing = file.digest->Get<LastPosition>().doing;
   if (const std::string place = file.digest->Get<LastStacks>().Place(); !place.empty())

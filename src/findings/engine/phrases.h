@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,10 @@ namespace stepscope {
 [[nodiscard]] std::string NamePlaces(const Evidence& evidence, const Measure& measure);
 // The operator or kernel of the largest.
 [[nodiscard]] std::string WorstPlace(const Evidence& evidence, const Measure& measure);
+
+// The first few names among operators, or among those that launched device work, as in
+// "aten::mul + aten::add".
+[[nodiscard]] std::string ListOperators(const Trace& trace, std::span<const EventId> events);
 
 // Needs the digest's LastPosition and LastStacks.
 void AddDoing(Evidence& evidence, const RunFile& file);

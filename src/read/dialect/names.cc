@@ -65,8 +65,6 @@ bool PicksAnIndex(std::string_view op) { return op == "aten::select"; }
 
 bool Assigns(std::string_view op) { return IsAnyOf(op, {"aten::copy_", "aten::fill_"}); }
 
-bool IsBuiltInOperator(std::string_view op) { return op.starts_with("aten::"); }
-
 bool StoresAGradient(std::string_view op) { return op.ends_with("::AccumulateGrad"); }
 
 bool SpreadsAGradient(std::string_view op) {

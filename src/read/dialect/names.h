@@ -53,8 +53,6 @@ enum class WhyBlocked : std::uint8_t { kAllocates, kSynchronizes, kCopies, kNeed
 [[nodiscard]] bool PicksAnIndex(std::string_view op);
 [[nodiscard]] bool Assigns(std::string_view op);
 
-[[nodiscard]] bool IsBuiltInOperator(std::string_view op);
-
 // The node of the backward pass that ends at one weight.
 [[nodiscard]] bool StoresAGradient(std::string_view op);
 // One that pads the gradient of a part with zeros, to the size of the whole tensor.

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "facts/host/call_times.h"
 #include "facts/host/threads.h"
 #include "facts/interval_cursor.h"
 #include "read/dialect/cues.h"
@@ -22,27 +23,18 @@ class CallPricer {
     if (SpreadsAGradient(trace_.Name(outer)) || StoresAGradient(trace_.Name(outer)))
       return trace_.duration[outer];
     Nanos cost = 0;
-    const auto close = [&] {
-      const Open last = open_.back();
-      cost += SumsGradients(last.call) ? last.own : std::min(last.own, CallCosts::kTimePerCall);
-      open_.pop_back();
-    };
-    for (const EventId call : trace_.StartingIn(thread_.calls, trace_.Span(outer))) {
-      if (trace_.KindOf(call) != Kind::kOperator) continue;
-      while (!open_.empty() && open_.back().call != trace_.op[call]) close();
-      if (!open_.empty()) open_.back().own -= trace_.duration[call];
-      open_.push_back({call, trace_.duration[call]});
-    }
-    while (!open_.empty()) close();
+    ForEachCallTimes(
+        trace_, trace_.StartingIn(thread_.calls, trace_.Span(outer)),
+        [](EventId) { return Nanos{0}; },
+        [&](EventId call, const CallTimes& times) {
+          if (trace_.KindOf(call) != Kind::kOperator) return;
+          cost += SumsGradients(call) ? times.host_self
+                                      : std::min(times.host_self, CallCosts::kTimePerCall);
+        });
     return cost;
   }
 
  private:
-  struct Open {
-    EventId call;
-    Nanos own;  // Without the operators in it.
-  };
-
   // The engine itself adds up what the turns pass to one tensor.
   bool SumsGradients(EventId call) {
     if (trace_.op[call] == kNoEvent || !trace_.FormOf(trace_.op[call]).Has(Trait::kAutograd))
@@ -55,7 +47,6 @@ class CallPricer {
   const Trace& trace_;
   const Track& thread_;
   std::vector<std::optional<bool>> adds_;  // By form.
-  std::vector<Open> open_;
 };
 
 HostLoss CostOfCalls(const Facts& facts, const IntervalSet& loops) {

@@ -95,7 +95,7 @@ class LoopFinder {
   [[nodiscard]] std::int64_t CountLayers(std::span<const EventId> turn) const {
     return std::ranges::count_if(turn, [&](EventId outer) {
       const Category category = CategoryOfOperator(trace_.Name(outer));
-      if (!IsBuiltInOperator(trace_.Name(outer)) || category == Category::kMatmul ||
+      if (!IsPrimitiveOperator(trace_.Name(outer)) || category == Category::kMatmul ||
           category == Category::kConvolution)
         return true;
       Cues cues;
